@@ -1,0 +1,1 @@
+"""Settings, paths and the texts that ship with Omni."""

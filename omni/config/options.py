@@ -1,0 +1,26 @@
+"""What the command line says about one run."""
+
+from msgspec import Struct
+
+from omni.core.events import Mode
+from omni.core.provider import Think
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """`None` leaves a value to the environment, the config files and the default, in that order."""
+
+    model: str | None = None
+    base_url: str | None = None
+    mode: Mode | None = None
+    strategy: str | None = None
+    no_probe: bool = False
+    check: str | None = None
+    allow: tuple[str, ...] = ()
+    trust_project: bool = False
+    max_steps: int | None = None
+    max_cost: float | None = None
+    max_time: float | None = None
+    context: int | None = None
+    think: Think | None = None
+    continue_last: bool = False
+    resume: str | None = None

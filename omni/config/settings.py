@@ -1,0 +1,114 @@
+"""The keys of `config.json`, and how its files are read and merged."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from omni.core.errors import ConfigError
+from omni.core.events import Mode
+from omni.core.messages import Json
+from omni.core.provider import Think
+
+MAX_CONFIG_BYTES = 1_000_000
+Positive = Annotated[int, Meta(gt=0)]
+
+
+class _Section(Struct, frozen=True, rename="camel", kw_only=True):
+    pass
+
+
+class ProviderSettings(_Section, frozen=True):
+    api_key: str | None = None
+    base_url: str | None = field(default=None, name="baseURL")
+    context_window: Positive | None = None
+    keep_alive: str | int = "30m"
+
+
+class PermissionSettings(_Section, frozen=True):
+    mode: Literal["ask", "rules", "allow_all", "deny_all"] = "ask"
+    auto_allow: tuple[str, ...] = ()
+
+
+class ModeSettings(_Section, frozen=True):
+    default: Mode = "build"
+
+
+class UiSettings(_Section, frozen=True):
+    theme: str = "dark"
+    show_thinking: bool = False
+
+
+class StorageSettings(_Section, frozen=True):
+    traces_enabled: bool = True
+
+
+class Settings(_Section, frozen=True):
+    adapter: str | None = None
+    model: str | None = None
+    think: Think | None = None
+    system_prompt: str = ""
+    max_iterations: Positive = 100
+    providers: dict[str, ProviderSettings] = {}
+    permissions: PermissionSettings = PermissionSettings()
+    modes: ModeSettings = ModeSettings()
+    ui: UiSettings = UiSettings()
+    storage: StorageSettings = StorageSettings()
+
+
+class ConfigFile(Struct, frozen=True):
+    """One file's checked values, and the keys in it that mean nothing to Omni."""
+
+    path: Path
+    values: Json
+    unknown: tuple[str, ...] = ()
+
+
+def read_config(path: Path) -> ConfigFile:
+    """A missing or empty file holds no settings."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_CONFIG_BYTES + 1)
+        if len(data) > MAX_CONFIG_BYTES:
+            raise ConfigError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes, which is too large for a config file.")
+        values = json.loads(data.strip() and data or b"{}")
+        known = msgspec.to_builtins(msgspec.convert(values, Settings))
+    except FileNotFoundError:
+        return ConfigFile(path, {})
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+    except json.JSONDecodeError as error:
+        raise ConfigError(
+            f"{path}, line {error.lineno}, column {error.colno}: {error.msg}. "
+            "It must be strict JSON, with no comments or trailing commas."
+        ) from error
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise ConfigError(f"{path}: {error}. Correct or remove that value; docs/configuration.md lists the keys.") from error
+    return ConfigFile(path, values, tuple(_unknown_keys(values, known)))
+
+
+def _unknown_keys(given: Json, known: Json, prefix: str = "") -> Iterator[str]:
+    for key, value in given.items():
+        if key not in known and key != "$schema":
+            yield prefix + key
+        elif isinstance(value, dict) and isinstance(known.get(key), dict):
+            yield from _unknown_keys(value, known[key], f"{prefix}{key}.")
+
+
+def merge_settings(*layers: Json) -> Settings:
+    """Later layers win. Objects merge, and arrays join."""
+    merged: Json = {}
+    for layer in layers:
+        merged = _merge(merged, layer)
+    return msgspec.convert(merged, Settings)
+
+
+def _merge(under: Any, over: Any) -> Any:
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: _merge(under.get(key), value) for key, value in over.items()}
+    if isinstance(under, list) and isinstance(over, list):
+        return under + over
+    return over

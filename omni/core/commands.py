@@ -1,0 +1,29 @@
+"""What a surface can say to a session."""
+
+from msgspec import Struct
+
+
+class _Command(Struct, frozen=True, tag_field="type", omit_defaults=True):
+    pass
+
+
+class Submit(_Command, frozen=True, tag="submit"):
+    """A prompt or a slash command. A prompt sent during a turn joins that turn at its next step."""
+
+    text: str
+    literal: bool = False  # a prompt, even if it starts with a slash
+
+
+class Answer(_Command, frozen=True, tag="answer"):
+    """Picks one of a question's choices by its key. `text` is the reason that the model is given for a refusal."""
+
+    id: str
+    choice: str
+    text: str = ""
+
+
+class Interrupt(_Command, frozen=True, tag="interrupt"):
+    """Stops the running turn, with its model request and its tools."""
+
+
+Command = Submit | Answer | Interrupt

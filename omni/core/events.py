@@ -1,0 +1,202 @@
+"""What a session tells its surface and its trace. The conversation can be rebuilt from these alone."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from omni.core.messages import Json, ToolCall, Usage
+
+Mode = Literal["plan", "build", "auto"]
+Status = Literal["done", "error", "unfinished", "blocked", "interrupted"]
+
+
+class _Event(Struct, frozen=True, tag_field="type"):
+    pass
+
+
+class SessionStart(_Event, frozen=True, tag="session.start"):
+    """A conversation was opened. When it is `resumed`, its earlier events are in `Session.transcript`."""
+
+    session: str
+    project: str
+    resumed: bool = False
+
+
+class SessionState(_Event, frozen=True, tag="session.state"):
+    """The settings in force, sent at the start and whenever one changes."""
+
+    model: str
+    mode: Mode
+    strategy: str
+    window: int
+
+
+class SessionIdle(_Event, frozen=True, tag="session.idle"):
+    """Everything that was submitted has been dealt with."""
+
+
+class SessionQuit(_Event, frozen=True, tag="session.quit"):
+    """The user asked to leave."""
+
+
+class Notice(_Event, frozen=True, tag="notice"):
+    """A line for the user that the model never sees."""
+
+    text: str
+    level: Literal["info", "warning", "error"] = "info"
+
+
+class CommandOutput(_Event, frozen=True, tag="command.output"):
+    """What a slash command printed: plain text, laid out for a fixed-width font."""
+
+    text: str
+
+
+class TurnStart(_Event, frozen=True, tag="turn.start"):
+    prompt: str
+
+
+class TurnSteer(_Event, frozen=True, tag="turn.steer"):
+    """Text typed during the turn has reached the model."""
+
+    text: str
+
+
+class Note(_Event, frozen=True, tag="note"):
+    """The harness told the model something."""
+
+    text: str
+
+
+class TurnEnd(_Event, frozen=True, tag="turn.end"):
+    """`answer` is the model's last words. `reason` says why a turn that is not `done` stopped."""
+
+    status: Status
+    reason: str
+    answer: str = ""
+    steps: int = 0
+    usage: Usage = Usage()
+    seconds: float = 0
+
+
+class Waiting(_Event, frozen=True, tag="waiting"):
+    """Something slow has begun, such as "Reading the prompt". It lasts until the next event."""
+
+    what: str
+
+
+class TextDelta(_Event, frozen=True, tag="model.delta"):
+    text: str
+
+
+class ReasoningDelta(_Event, frozen=True, tag="model.reasoning"):
+    text: str
+
+
+class ModelRetry(_Event, frozen=True, tag="model.retry"):
+    """The request failed and will be sent again. The deltas since the last reply are void."""
+
+    reason: str
+    attempt: int
+    delay: float
+
+
+class ModelUsage(_Event, frozen=True, tag="model.usage"):
+    """One request ended, after `seconds`, of which `waited` passed before its first token."""
+
+    usage: Usage
+    seconds: float
+    waited: float
+
+
+class ModelReply(_Event, frozen=True, tag="model.reply"):
+    """A step's whole reply. Its text replaces the deltas, which may have held calls or reasoning as well."""
+
+    text: str
+    reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+
+
+class ToolStart(_Event, frozen=True, tag="tool.start"):
+    """A valid, permitted call of the model's began. `diff` is the change that it makes to a file."""
+
+    id: str
+    name: str
+    arguments: Json
+    diff: str = ""
+
+
+class ToolOutput(_Event, frozen=True, tag="tool.output"):
+    """More output of a running command."""
+
+    id: str
+    text: str
+
+
+class ToolDenied(_Event, frozen=True, tag="tool.denied"):
+    id: str
+    name: str
+    reason: str
+
+
+class ToolResult(_Event, frozen=True, tag="tool.result"):
+    """Every call of the model's gets exactly one. `output` is exactly what the model is shown."""
+
+    id: str
+    name: str
+    ok: bool
+    output: str
+
+
+class Choice(Struct, frozen=True):
+    """`key` is the one character that picks it."""
+
+    key: str
+    label: str
+
+
+class Question(_Event, frozen=True, tag="question"):
+    """Work waits for an `Answer`. One question is open at a time, and "n" is always among its choices."""
+
+    id: str
+    title: str
+    choices: tuple[Choice, ...]
+    reason: str = ""  # why it asks
+    command: str = ""
+    diff: str = ""
+
+
+class Answered(_Event, frozen=True, tag="question.answered"):
+    """The question is closed. `choice` is empty if the turn ended first."""
+
+    id: str
+    choice: str
+
+
+Event = (
+    SessionStart
+    | SessionState
+    | SessionIdle
+    | SessionQuit
+    | Notice
+    | CommandOutput
+    | TurnStart
+    | TurnSteer
+    | Note
+    | TurnEnd
+    | Waiting
+    | TextDelta
+    | ReasoningDelta
+    | ModelRetry
+    | ModelUsage
+    | ModelReply
+    | ToolStart
+    | ToolOutput
+    | ToolDenied
+    | ToolResult
+    | Question
+    | Answered
+)
+
+# Shown but not stored: a later event holds their substance, or they concern only the screen.
+TRANSIENT = (SessionIdle, SessionQuit, CommandOutput, Waiting, TextDelta, ReasoningDelta, ToolOutput)

@@ -1,0 +1,91 @@
+"""What the engine needs from a model's server."""
+
+from collections.abc import AsyncGenerator, Sequence
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from omni.core.messages import Json, Message, Usage
+from omni.core.tool import ToolSpec
+
+
+class Sampling(Struct, frozen=True, omit_defaults=True):
+    """`None` leaves a value to the server."""
+
+    temperature: float | None = None
+    seed: int | None = None
+    max_tokens: int | None = None
+    stop: tuple[str, ...] = ()
+
+
+class Request(Struct, frozen=True):
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    sampling: Sampling = Sampling()
+    answer_schema: Json | None = None  # a JSON Schema for the reply, on servers that can enforce one
+
+
+class Text(Struct, frozen=True):
+    text: str
+
+
+class Reasoning(Struct, frozen=True):
+    text: str
+
+
+class RawCall(Struct, frozen=True):
+    """A native call as it arrived: neither its name nor its arguments have been checked."""
+
+    name: str
+    arguments: str
+
+
+class Finish(Struct, frozen=True):
+    """The last chunk of every whole reply."""
+
+    cut_off: bool = False
+    usage: Usage = Usage()
+
+
+Chunk = Text | Reasoning | RawCall | Finish
+
+
+class Reply(Struct, frozen=True):
+    """A stream put together. `cut_off` means that it ended at a limit, not where the model chose."""
+
+    text: str = ""
+    reasoning: str = ""
+    calls: tuple[RawCall, ...] = ()
+    cut_off: bool = False
+    usage: Usage = Usage()
+
+
+Think = Literal["off", "low", "high"]
+
+
+class ModelInfo(Struct, frozen=True):
+    adapter: str
+    name: str
+    endpoint: str
+    window: int
+    native_tools: bool = True  # False only when the server says so
+    digest: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.adapter}:{self.name}"
+
+
+class Provider(Protocol):
+    """One model on one server."""
+
+    info: ModelInfo
+
+    def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        """Yields the reply as it comes. Closing the generator stops the model."""
+
+    async def check(self) -> None:
+        """Raises `ProviderError` unless the server answers and accepts the key. Spends no tokens."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""The ways to reach a session. Each shows events and sends commands, and holds no agent logic."""
