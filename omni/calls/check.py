@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 from omni.calls.attempt import MAX_DEPTH, Attempt
 from omni.calls.names import argument_names, bare_name, tool_name
@@ -20,13 +21,15 @@ def checked(attempt: Attempt, tools: Mapping[str, ToolSpec]) -> ToolCall:
     if name is None:
         written = bare_name(attempt.name)
         if not written:
-            return _refused("", "cut-off" if attempt.fault == "cut-off" else "unnamed", tools=_nearest("", tools))
-        return _refused(written, "unknown-tool", name=written[:64], tools=_nearest(written, tools))
+            return _refused(
+                "", attempt, "cut-off" if attempt.fault == "cut-off" else "unnamed", tools=_nearest("", tools)
+            )
+        return _refused(written, attempt, "unknown-tool", name=written[:64], tools=_nearest(written, tools))
     schema = tools[name].parameters
     try:
         return ToolCall(new_id(), name, conform(_named_arguments(attempt, schema), schema))
     except Misfit as misfit:
-        return _refused(name, misfit.section, signature=f"{name}({_signature(schema)})", **misfit.details)
+        return _refused(name, attempt, misfit.section, signature=f"{name}({_signature(schema)})", **misfit.details)
 
 
 def _named_arguments(attempt: Attempt, schema: Json) -> Json:
@@ -56,10 +59,14 @@ def _unwrapped(arguments: object, known: Json) -> Json:
     raise Misfit("unreadable")
 
 
-def _refused(tool: str, section: str, /, **details: str) -> ToolCall:
+def _refused(tool: str, attempt: Attempt, section: str, /, **details: str) -> ToolCall:
     # The call goes back to the server with the history, and servers reject other names.
     safe_name = re.sub(r"[^A-Za-z0-9_-]", "_", tool[:64]) or "unknown"
-    return ToolCall(new_id(), safe_name, {}, encodable(prompt(f"calls/{section}", **details)))
+    arguments: Json = {}
+    if isinstance(attempt.arguments, dict):
+        with suppress(Misfit):
+            arguments = conform(attempt.arguments, {})  # the model corrects itself best when it sees what it sent
+    return ToolCall(new_id(), safe_name, arguments, encodable(prompt(f"calls/{section}", **details)))
 
 
 def _signature(schema: Json, nested: bool = False) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import chain
 
 from omni.calls.attempt import Attempt
 from omni.calls.check import ARGUMENT_KEYS
@@ -47,7 +48,7 @@ def read_envelopes(reader: Reader, tagged: bool) -> list[Attempt]:
     """The calls in objects that hold a name and arguments. Without a tag around them, anything else is data."""
     values, failure, failed_at = _read_values(reader)
     attempts = []
-    for value in (envelope for value in values for envelope in _listed(value)):
+    for value in chain.from_iterable(map(_listed, values)):
         attempt = _opened(value, tagged) if isinstance(value, dict) else None
         if attempt is None and not tagged:
             return []

@@ -105,6 +105,6 @@ FORMATS = (
         r"(?:<[｜|][^<>\s]{1,40}[｜|]>\s*+|\bfunctools)(?=\{|\[\s*+\{)",
         untagged.json_behind_token,
     ),
-    Format(("{",), r"""(?:\[\s*+)?\{(?=\s*+["'}])""", untagged.bare_json),
+    Format(("{",), r"""(?:\[\s*+)?\{(?=\s*+(?:\}|["'][^"'\n]{1,128}+["']\s*+:))""", untagged.bare_json),
     Format(("(",), rf"(?<![\w\])])\[\s*+{CALL}|^{CALL}(?=\s*+\w++\s*+=)", untagged.bare_python),
 )

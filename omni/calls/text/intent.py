@@ -14,7 +14,8 @@ _EXAMPLE = re.compile(
     r"\bfor (?:example|instance|reference)\b|\b(?:an|one|this) example\b(?!\.\w)|\b(?:example|sample)s?(?: calls?)?:"
     r"|\be\.g\.|\bsuch as\W*$|\blooks? (?:something )?like\W*$|\blooks? like (?:this|the following)|\bwould\b(?! like)"
     r"|\byou(?: can| could| might| may| should|['’]d)\b|\b(?:show (?:you )?(?:how|what|the (?:format|syntax|shape))"
-    r"|illustrat|demonstrat|explain|hypothetical)|\b(?:format|syntax|shape|schema) is\b|\bcalls? (?:like this|as follows)"
+    r"|illustrat|demonstrat|explain|hypothetical)|\b(?:format|syntax|shape|schema) is\b"
+    r"|\bcalls? (?:like this|as follows)"
     r"|(?:\bnot|n['’]t|\bnever|\bwithout) (?:\w+ ){0,2}(?:run|running|execut\w+|call|calling|send|sending)\b",
     re.IGNORECASE,
 )

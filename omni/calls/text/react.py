@@ -23,7 +23,7 @@ ACTION = rf"(?:^|(?<=[.!] )){_label('Action')}(?P<name>[^\n]{{1,128}}?)\s{{1,9}}
 ACTION_IN_ONE = rf"^{_label('Action')}{_QUOTE}(?=\{{|{CALL})"
 
 _NOT_TOOLS = ("final answer", "none", "n/a", "finish")
-_NEXT_LABEL = re.compile("^" + _label("Observation|Thought|Action|Final [Aa]nswer"), re.MULTILINE)
+_NEXT_LABEL = re.compile(f"^{_label('Observation|Thought|Action|Final [Aa]nswer')}|{THINK_END}", re.MULTILINE)
 _QUOTE_END = re.compile(r"\s*+`{1,3}")
 _KEYWORD = re.compile(r"""["']?(\w{1,64})["']? ?[=:]""")
 _THINK_END = re.compile(THINK_END)

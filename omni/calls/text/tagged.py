@@ -35,6 +35,8 @@ def named_body(source: Source, opener: re.Match[str]) -> Piece | None:
     name, reader = opener["name"], Reader(source.text, opener.end())
     if reader.peek() == "{":
         return _piece(source, opener, read_arguments(name, reader), reader.at)
+    if not opener["separator"] and not source.schema(name) and not source.cut_off:
+        return None  # a word between two tags that prose mentions
     if reader.peek():
         return _piece(source, opener, [Attempt(name)], reader.at)
     return (

@@ -14,15 +14,18 @@ from omni.calls.json_calls import read_arguments
 from omni.calls.literals import Reader, Unreadable, read_whole
 from omni.calls.names import argument_name
 from omni.calls.schema import properties
-from omni.calls.text.source import CLOSING_TAG, END_TOKEN, NAME, OPENING_TAG, Piece, Source
+from omni.calls.text.source import CLOSING_TAG, END_TOKEN, NAME, OPENING_TAG, THINK_END, Piece, Source
 from omni.core.messages import Json
 
 _LABEL = r"""(?:=|\s{1,9}name\s?=\s?)["']?(?P<label>[^<>"'\n]{1,128}+)["']?(?P<attributes>[^<>\n]{0,80}+)>"""
 _DSML = r"[｜|]DSML[｜|] ?"
 _NAMESPACE = r"(?:\w{1,20}:)?"
+# These two share the tag for arguments, so either may be quoted in a value of the other.
+_ANY_CALL = r"<(?:function|invoke)[= ][^<>\n]{1,200}+>(?=\s*+<parameter)"
+_ANY_CALL_END = r"</(?:function|invoke)>"
 
 
-def without_groups(pattern: str) -> str:
+def _without_groups(pattern: str) -> str:
     return re.sub(r"\(\?P<\w+>", "(?:", pattern)
 
 
@@ -42,11 +45,12 @@ class Grammar:
 
     @cached_property
     def _landmarks(self) -> re.Pattern[str]:
-        call, argument = without_groups(self.call), without_groups(self.argument)
-        outside = rf"{CLOSING_TAG}|{OPENING_TAG}|{END_TOKEN}|\Z"
+        call, argument = _without_groups(self.call), _without_groups(self.argument)
+        outside = rf"{CLOSING_TAG}|{OPENING_TAG}|{END_TOKEN}|{THINK_END}|\Z"
         return re.compile(
             rf"(?P<closed>(?:{self.argument_end})(?=\s*+(?:{argument}|{self.call_end}|{outside})))"
-            rf"|(?P<call>{call}(?=\s*+{argument}))|(?P<argument>{self.argument})"
+            rf"|(?P<call>{call}(?=\s*+{argument})|{_ANY_CALL})"
+            rf"|(?P<argument>{self.argument})|(?P<wrapper><tool_call>)|(?P<other_end>(?!{self.call_end}){_ANY_CALL_END})"
             rf"|(?P<end>(?:{self.call_end}|</tool_call>)(?P<final>(?=\s*+(?:{outside}|{call})))?)"
         )
 
@@ -78,19 +82,23 @@ class Grammar:
 
     def _value_end(self, text: str, start: int, unseen: Collection[str]) -> tuple[int, int] | None:
         """Where a value ends and where the next tag starts; `None` if the reply ends first."""
-        quoted_calls = 0
+        quoted_calls = quoted_wrappers = 0
         unclosed: tuple[int, int] | None = None  # the answer if the value's own closing tag never comes
         for mark in self._landmarks.finditer(text, start):
             here = mark.start()
+            if unclosed and (mark["call"] or mark["argument"]):
+                break  # the next call has begun
             if mark["call"]:
-                if unclosed:
-                    break
                 quoted_calls += 1
             elif quoted_calls:
-                quoted_calls -= bool(mark["end"])
+                quoted_calls -= bool(mark["end"] or mark["other_end"])
+            elif mark["wrapper"]:
+                quoted_wrappers += 1
+            elif quoted_wrappers and mark["end"] == "</tool_call>":
+                quoted_wrappers -= 1
             elif mark["closed"]:
                 return here, mark.end()
-            elif mark["argument"] and not unclosed and argument_name(mark["label"], unseen):
+            elif mark["argument"] and argument_name(mark["label"], unseen):
                 if self._comes_unclosed(text, mark):
                     return here, here
             elif mark["final"] is not None and not unclosed:
