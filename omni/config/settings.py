@@ -74,7 +74,7 @@ def read_config(path: Path) -> ConfigFile:
             data = file.read(MAX_CONFIG_BYTES + 1)
         if len(data) > MAX_CONFIG_BYTES:
             raise ConfigError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes, which is too large for a config file.")
-        values = json.loads(data.strip() and data or b"{}")
+        values = json.loads(data if data.strip() else b"{}")
         known = msgspec.to_builtins(msgspec.convert(values, Settings))
     except FileNotFoundError:
         return ConfigFile(path, {})
@@ -86,7 +86,9 @@ def read_config(path: Path) -> ConfigFile:
             "It must be strict JSON, with no comments or trailing commas."
         ) from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise ConfigError(f"{path}: {error}. Correct or remove that value; docs/configuration.md lists the keys.") from error
+        raise ConfigError(
+            f"{path}: {error}. Correct or remove that value; docs/configuration.md lists the keys."
+        ) from error
     return ConfigFile(path, values, tuple(_unknown_keys(values, known)))
 
 

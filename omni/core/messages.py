@@ -24,7 +24,6 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
 
 class UserMessage(Struct, frozen=True):
     text: str
-    from_harness: bool = False
 
 
 class AssistantMessage(Struct, frozen=True):

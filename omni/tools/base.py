@@ -1,0 +1,52 @@
+"""Declaring a tool: its schema comes from its arguments, and its description from `prompts/tools.md`."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, TypeVar, get_args, get_origin
+
+from msgspec import Struct
+from msgspec.structs import fields
+
+from omni.config.bundled import prompt
+from omni.core.messages import Json
+from omni.core.tool import Effect, Tool, ToolSpec
+from omni.tools.shell import Shell
+from omni.workspace import Workspace
+
+Arguments = TypeVar("Arguments", bound=Struct)
+_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
+
+
+class ToolContext(Struct, frozen=True):
+    workspace: Workspace
+    shell: Shell
+    seen: dict[Path, int]  # a hash of each file as the model last saw it
+    show: Callable[[str], None] = lambda text: None  # live output, for the user
+
+
+AnyTool = Tool[ToolContext]
+
+
+def tool(
+    effect: Effect, preview: Callable[[Any, ToolContext], str] | None = None
+) -> Callable[[Callable[[Arguments, ToolContext], Awaitable[str]]], AnyTool]:
+    def declare(run: Callable[[Arguments, ToolContext], Awaitable[str]]) -> AnyTool:
+        arguments = run.__annotations__["args"]
+        spec = ToolSpec(run.__name__, prompt(f"tools/{run.__name__}"), _schema(arguments))
+        return Tool(spec, effect, arguments, run, preview)
+
+    return declare
+
+
+def _schema(kind: Any) -> Json:
+    """Inline and bare: many chat templates drop `$ref`, and every byte here is read on each first request."""
+    if kind in _JSON_TYPES:
+        return {"type": _JSON_TYPES[kind]}
+    if get_origin(kind) is list:
+        return {"type": "array", "items": _schema(get_args(kind)[0])}
+    members = fields(kind)
+    return {
+        "type": "object",
+        "properties": {member.name: _schema(member.type) for member in members},
+        "required": [member.name for member in members if member.required],
+    }

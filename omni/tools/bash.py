@@ -1,0 +1,39 @@
+"""Running a shell command."""
+
+from msgspec import Struct
+
+from omni.core.errors import ToolError
+from omni.core.text import printable
+from omni.core.tool import Effect
+from omni.tools.base import ToolContext, tool
+
+DEFAULT_SECONDS = 120
+MAX_SECONDS = 3600
+
+
+class BashArgs(Struct, frozen=True):
+    command: str
+    timeout: float = DEFAULT_SECONDS
+
+
+@tool(Effect.EXECUTE)
+async def bash(args: BashArgs, ctx: ToolContext) -> str:
+    if "\0" in args.command:
+        raise ToolError("A command cannot hold a NUL character.")
+    seconds = min(args.timeout, MAX_SECONDS) if args.timeout > 0 else DEFAULT_SECONDS
+    finished = await ctx.shell.run(["bash", "-c", args.command], seconds, ctx.show)
+    output = _as_on_screen(finished.output)
+    if finished.code == 0:
+        return output or "[No output.]"
+    if finished.code is None:
+        ending = f"Killed after {seconds:g} s. If it needs longer, raise timeout; start a server with & at the end."
+    else:
+        ending = f"Exit code {finished.code}."
+    raise ToolError(f"{output}\n[{ending}]".lstrip("\n"))
+
+
+def _as_on_screen(output: str) -> str:
+    """Drops colours, and all but the last state of a progress bar."""
+    if "\r" in output:
+        output = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
+    return printable(output).rstrip()

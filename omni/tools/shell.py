@@ -1,0 +1,121 @@
+"""Running a process so that it always comes back: no input, bounded output, and a group that can be killed."""
+
+import asyncio
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+MAX_OUTPUT_BYTES = 256 * 1024
+DRAIN_SECONDS = 0.1  # how long a background child may keep the pipe open after the command has ended
+UNATTENDED = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "MANPAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "true",
+    "GIT_SEQUENCE_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "false",
+    "SSH_ASKPASS": "false",
+    "SUDO_ASKPASS": "false",
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PYTHONUNBUFFERED": "1",
+}
+
+
+class Finished(Struct, frozen=True):
+    output: str
+    code: int | None  # None if it ran out of time
+
+
+class _Capture(asyncio.SubprocessProtocol):
+    """Keeps the head and the tail of the output as it arrives."""
+
+    def __init__(self, show: Callable[[str], None] | None) -> None:
+        self.show = show
+        self.head, self.tail, self.size = bytearray(), bytearray(), 0
+        self.exited, self.closed = asyncio.Event(), asyncio.Event()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if self.show and self.size < MAX_OUTPUT_BYTES:
+            self.show(data.decode(errors="replace"))
+        self.size += len(data)
+        room = MAX_OUTPUT_BYTES // 2 - len(self.head)
+        self.head += data[:room]
+        self.tail += data[room:]
+        del self.tail[: -MAX_OUTPUT_BYTES // 2]
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self.closed.set()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+
+    def text(self) -> str:
+        dropped = self.size - len(self.head) - len(self.tail)
+        gap = f"\n[... {dropped:,} bytes left out ...]\n".encode() if dropped else b""
+        return (self.head + gap + self.tail).decode(errors="replace")
+
+
+class Shell:
+    """Starts processes in the project, and ends whatever they leave running when it is closed."""
+
+    def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
+        self._folder = folder
+        self.environment = {**environment, **UNATTENDED}
+        self._lingering: list[asyncio.SubprocessTransport] = []
+
+    async def run(self, argv: Sequence[str], seconds: float, show: Callable[[str], None] | None = None) -> Finished:
+        transport, capture = await asyncio.get_running_loop().subprocess_exec(
+            lambda: _Capture(show),
+            *argv,
+            cwd=self._folder,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        code = None
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await capture.exited.wait()
+                code = transport.get_returncode()
+        finally:
+            if code is None:
+                _signal_group(transport, signal.SIGKILL)
+            self._lingering.append(transport)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(DRAIN_SECONDS):
+                    await capture.closed.wait()
+                    await capture.exited.wait()
+            capture.show = None
+            self._forget_ended()
+        return Finished(capture.text(), code)
+
+    def _forget_ended(self) -> None:
+        """A process id may be given out again once its group is empty, so it must not be kept."""
+        for transport in [one for one in self._lingering if not _signal_group(one, 0)]:
+            self._lingering.remove(transport)
+            transport.close()
+
+    def close(self) -> None:
+        while self._lingering:
+            transport = self._lingering.pop()
+            _signal_group(transport, signal.SIGKILL)
+            transport.close()
+
+
+def _signal_group(transport: asyncio.SubprocessTransport, number: int) -> bool:
+    try:
+        os.killpg(transport.get_pid(), number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True

@@ -1,0 +1,133 @@
+"""Walking a project as git would, without needing a repository."""
+
+import fnmatch
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from omni.workspace.textfile import TextFile
+
+# Skipped even where no `.gitignore` says so: they are huge, and never the user's own work.
+ALWAYS_SKIPPED = frozenset(
+    {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
+    | {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".tox"}
+)
+# A file system's clock is coarse, so a time this recent does not prove that nothing changed since.
+CLOCK_SLACK_NS = 50_000_000
+
+
+class _IgnoreFile:
+    """One `.gitignore`. `base` is its folder, with a final slash."""
+
+    def __init__(self, base: str, text: str) -> None:
+        from pathspec import GitIgnoreSpec
+
+        self.base = base
+        self._spec = GitIgnoreSpec([])
+        endings = []
+        for line in text.split("\n"):
+            if line.strip() and not line.startswith("#"):
+                try:
+                    self._spec += GitIgnoreSpec.from_lines([line])
+                except (ValueError, re.error):
+                    continue  # git, too, skips a pattern that it cannot read
+                ending = line.removeprefix("!").rstrip().rstrip("/").rpartition("/")[2]
+                endings.append(fnmatch.translate("*" if "\\" in ending or "[^" in ending else ending))
+        # Most names fit the last part of no pattern, and one regex says so far sooner than trying each pattern.
+        self._may_match = re.compile("|".join(endings) or "(?!)").match
+
+    def ignores(self, path: str, name: str) -> bool | None:
+        """`None` when no pattern speaks of the path. A folder's path ends with a slash."""
+        return self._spec.check_file(path[len(self.base) :]).include if self._may_match(name) else None
+
+
+Rules = tuple[_IgnoreFile, ...]
+
+
+class Folder(Struct, frozen=True):
+    """What one folder holds. `path` is absolute, with a final slash. A link counts as a file."""
+
+    path: str
+    files: list[str]
+    folders: list[str]
+    ignored_files: list[str]
+    ignored_folders: list[str]
+
+
+class Listing:
+    """Remembers each folder until it or its rules change, so that a second walk costs a `stat` or two a folder."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._prefix = _slashed(root)
+        self._folders: dict[str, tuple[int, Rules, Folder]] = {}
+        self._ignore_files: dict[str, tuple[bytes, _IgnoreFile]] = {}
+
+    def files(self, top: Path) -> list[str]:
+        return [folder.path.removeprefix(self._prefix) + name for folder in self.walk(top) for name in folder.files]
+
+    def walk(self, top: Path) -> Iterator[Folder]:
+        pending = [(_slashed(top), self._inherited_rules(top))]
+        while pending:
+            path, rules = pending.pop()
+            try:
+                folder, rules = self._look(path, rules)
+            except OSError:
+                continue  # gone, or not ours to read
+            yield folder
+            pending.extend((f"{path}{name}/", rules) for name in reversed(folder.folders))
+
+    def _inherited_rules(self, top: Path) -> Rules:
+        chain = [top, *top.parents]
+        limit = next((folder for folder in chain if (folder / ".git").exists()), self._root)
+        rules = self._with_rules((), _slashed(limit), ".git/info/exclude") if limit in chain else ()
+        for folder in reversed(top.parents):
+            if folder.is_relative_to(limit):
+                rules = self._with_rules(rules, _slashed(folder), ".gitignore")
+        # A folder that is asked for by name is listed, though a rule above it excludes it.
+        return () if _ignored(rules, _slashed(top), top.name) else rules
+
+    def _with_rules(self, rules: Rules, folder: str, name: str) -> Rules:
+        try:
+            data = Path(folder + name).read_bytes()
+            known = self._ignore_files.get(folder + name)
+            if not known or known[0] != data:
+                known = self._ignore_files[folder + name] = data, _IgnoreFile(folder, TextFile.decode(data).plain)
+        except (OSError, ValueError):
+            return rules
+        return (*rules, known[1])
+
+    def _look(self, path: str, rules: Rules) -> tuple[Folder, Rules]:
+        changed = os.stat(path).st_mtime_ns
+        if os.path.isfile(path + ".gitignore"):
+            rules = self._with_rules(rules, path, ".gitignore")
+        known = self._folders.get(path)
+        if known and known[:2] == (changed, rules):
+            return known[2], rules
+        settled = time.time_ns() - changed > CLOCK_SLACK_NS
+        folder = Folder(path, [], [], [], [])
+        with os.scandir(path) as entries:
+            for name, is_folder in sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries):
+                if is_folder:
+                    ignored = name in ALWAYS_SKIPPED or _ignored(rules, f"{path}{name}/", name)
+                    (folder.ignored_folders if ignored else folder.folders).append(name)
+                elif name != ".git":
+                    (folder.ignored_files if _ignored(rules, path + name, name) else folder.files).append(name)
+        if settled:
+            self._folders[path] = changed, rules, folder
+        return folder, rules
+
+
+def _slashed(folder: Path) -> str:
+    return folder.as_posix().rstrip("/") + "/"
+
+
+def _ignored(rules: Rules, path: str, name: str) -> bool:
+    for file in reversed(rules):
+        if (verdict := file.ignores(path, name)) is not None:
+            return verdict
+    return False
