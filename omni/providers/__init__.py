@@ -1,0 +1,1 @@
+"""The wires to models' servers, and choosing one."""

@@ -1,0 +1,100 @@
+"""Which model a run uses: the one that was asked for, or else the best that is at hand."""
+
+from importlib import import_module
+
+from omni.config.environment import Environment
+from omni.config.options import Options
+from omni.config.settings import ProviderSettings, Settings
+from omni.core.errors import ConfigError, OmniError
+from omni.core.provider import Provider
+from omni.providers.rows import ROWS, Row, Target
+
+NO_MODEL = """\
+No model is set up. {cause}.
+  Local:   install Ollama from ollama.com, then run `ollama pull qwen3:8b`
+  Hosted:  put MIMO_API_KEY=... or OPENAI_API_KEY=... in ~/.omni/.env
+  Your own server:  omni --model openai:NAME --base-url http://HOST:PORT/v1"""
+
+
+def split_model(name: str) -> tuple[Row | None, str]:
+    """Splits only after a known adapter, since a model's own name may hold a colon."""
+    adapter, colon, model = name.partition(":")
+    if adapter.lower() in ROWS and (colon or adapter.lower() == name.lower()):
+        return ROWS[adapter.lower()], model
+    return None, name
+
+
+class ModelChooser:
+    def __init__(self, options: Options, environment: Environment, settings: Settings) -> None:
+        self._options, self._environment, self._settings = options, environment, settings
+        self._row: Row | None = None  # of the first model: --base-url is for this adapter alone
+
+    async def first(self) -> tuple[Provider, str]:
+        """The model to start with and, if Omni chose the adapter or the model itself, why."""
+        row, model = self._asked_for()
+        if not row and self._options.base_url:
+            row = ROWS["openai" if self._options.base_url.rstrip("/").endswith("/v1") else "ollama"]
+        if not row:
+            return await self._discover(model)
+        self._row = row
+        return await self._connect(row, model), "" if model else f"the default for {row.name}"
+
+    async def named(self, name: str, current: Provider) -> Provider:
+        row, model = split_model(name)
+        return await self._connect(row or ROWS[current.info.adapter], model)
+
+    def _asked_for(self) -> tuple[Row | None, str]:
+        """Each of the adapter and the model comes from the strongest source that gives it."""
+        sources = (
+            (None, self._options.model),
+            (self._environment.get("OMNI_ADAPTER"), self._environment.get("OMNI_MODEL")),
+            (self._settings.adapter, self._settings.model),
+        )
+        row, model = None, ""
+        for adapter, name in sources:
+            its_row, its_model = split_model((name or "").strip())
+            if adapter and not its_row:
+                its_row = ROWS.get(adapter.strip().lower())
+                if not its_row and not row:
+                    raise ConfigError(f"There is no adapter {adapter!r}. Use one of: {', '.join(ROWS)}.")
+            if not row or its_row in (None, row):  # a weaker source's model is no use with another adapter
+                model = model or its_model
+            row = row or its_row
+        return row, model
+
+    async def _discover(self, model: str) -> tuple[Provider, str]:
+        keyed = [row for row in ROWS.values() if self._key(row)]
+        for row in keyed:
+            if row.key_variable in self._environment.saved or self._own(row).api_key or row.name == "mimo":
+                return await self._connect(row, model), f"its key is set ({row.key_variable})"
+        try:
+            return await self._connect(ROWS["ollama"], model), "Ollama is running"
+        except OmniError as error:
+            if not keyed:
+                cause = str(error).split(". ")[0].rstrip(".")
+                raise ConfigError(str(error) if model else NO_MODEL.format(cause=cause)) from error
+        return await self._connect(keyed[0], model), f"{keyed[0].key_variable} is set, and Ollama has no model ready"
+
+    def _own(self, row: Row) -> ProviderSettings:
+        return self._settings.providers.get(row.name, ProviderSettings())
+
+    def _key(self, row: Row) -> str:
+        return (self._environment.get(row.key_variable) or self._own(row).api_key or "").strip()
+
+    async def _connect(self, row: Row, model: str) -> Provider:
+        own = self._own(row)
+        flag = self._options.base_url if row is self._row else None
+        url = next(filter(None, (flag, *map(self._environment.get, row.url_variables), own.base_url)), row.url)
+        # A row's default model means nothing to another server that only shares its wire.
+        shares_wire = row.name == row.wire and url.rstrip("/") != row.url
+        target = Target(
+            row=row,
+            url=url,
+            model=model or ("" if shares_wire else row.default_model),
+            key=self._key(row),
+            window=self._options.context or own.context_window,
+            think=self._options.think or self._settings.think,
+            keep_alive=own.keep_alive,
+        )
+        provider: Provider = await import_module(f"omni.providers.{row.wire}").connect(target)
+        return provider

@@ -1,0 +1,122 @@
+"""Turning a server's refusal into an error that says whether to retry, and what to fix."""
+
+import asyncio
+import re
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
+
+import msgspec
+
+from omni.core.errors import PassingError, ProviderError, ToolsUnsupported
+from omni.core.text import one_line
+from omni.providers.http import Endpoint, Response, Unreachable
+from omni.providers.rows import Target
+
+Shape = TypeVar("Shape")
+QUERY_SECONDS = 15
+_PASSING = frozenset({408, 409, 425, 429, 500, 502, 503, 504, 520, 522, 524, 529})
+_NO_TOOLS = (
+    r"does not support tools|tools param requires|tool choice requires|tools? (?:use |calling )?\w* ?not supported"
+)
+_OVERFLOW = r"context (?:length|size|window)|prompt is too long|too many tokens"
+_NO_QUOTA = r"insufficient[_ ](?:quota|balance|credit)|exceeded your current quota"
+
+
+def fault(target: Target, status: int, body: Any, retry_after: str = "") -> ProviderError:
+    """`body` is the decoded error, or its text."""
+    said = _message(body)
+    if target.key:
+        said = said.replace(target.key, "[the key]")
+    said = one_line(said, 400)
+    name = target.row.name
+
+    def mentions(pattern: str) -> bool:
+        return bool(re.search(pattern, str(body), re.IGNORECASE))
+
+    if status in (401, 403):
+        fix = f"Set {target.row.key_variable} in the environment or in ~/.omni/.env."
+        return ProviderError(
+            f"{name} refused the key ({status}): {said}\n{fix if target.row.key_variable else ''}".strip()
+        )
+    if status == 402 or mentions(_NO_QUOTA):
+        return ProviderError(f"The {name} account has no quota left: {said}\nAdd credit, or use another --model.")
+    if mentions(_NO_TOOLS):
+        return ToolsUnsupported(f"{target.model} cannot call tools here: {said}\nUse another --model.")
+    if status != 429 and mentions(_OVERFLOW):
+        return ProviderError(
+            f"The conversation no longer fits the model's window: {said}\nStart a new one, or raise --context."
+        )
+    if status == 404 and target.row.wire == "ollama" and mentions("model"):
+        return ProviderError(f"Ollama has no model {target.model}. Get it with `ollama pull {target.model}`.")
+    if status == 404:
+        return ProviderError(
+            f"{name} answered 404: {said}\n"
+            f"Check the model's name ({target.model or 'none given'}) and the address, which usually ends in /v1."
+        )
+    if status in _PASSING:
+        what = "is limiting requests" if status == 429 else "failed"
+        return PassingError(f"{name} {what} ({status}): {said}", _seconds(retry_after))
+    return ProviderError(f"{name} refused the request ({status}): {said}")
+
+
+def fault_in_stream(target: Target, error: Any) -> ProviderError:
+    """An error inside a 200 is the server's own failure, unless it carries a status that says otherwise."""
+    code = error.get("code") if isinstance(error, dict) else None
+    return fault(target, code if isinstance(code, int) and 400 <= code < 600 else 500, error)
+
+
+def decode(data: bytes, shape: type[Shape], endpoint: Endpoint) -> Shape:
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        sample = one_line(data.decode(errors="replace"), 80)
+        raise PassingError(f"{endpoint.url} sent something that is not a model's reply ({error}): {sample}") from None
+
+
+@asynccontextmanager
+async def accepted(target: Target, endpoint: Endpoint, path: str, body: object = None) -> AsyncIterator[Response]:
+    """A response with status 200."""
+    try:
+        async with endpoint.open(path, body) as response:
+            if response.status != 200:
+                data = await response.read()
+                error: Any = response.headers.get("location") or data.decode(errors="replace")
+                with suppress(msgspec.DecodeError, UnicodeError):
+                    error = msgspec.json.decode(data)
+                raise fault(target, response.status, error, response.headers.get("retry-after", ""))
+            yield response
+    except Unreachable as error:
+        if endpoint.has_answered or not endpoint.is_loopback:
+            raise  # a restart or a flaky network, so worth another try
+        start = "Start Ollama with `ollama serve`" if target.row.wire == "ollama" else "Start the server"
+        raise ProviderError(f"{error} {start}, or give its address with --base-url.") from error
+
+
+async def query(target: Target, endpoint: Endpoint, path: str, shape: type[Shape], body: object = None) -> Shape:
+    """A small question about the server, which unlike a reply must come quickly."""
+    try:
+        async with asyncio.timeout(QUERY_SECONDS), accepted(target, endpoint, path, body) as response:
+            return decode(await response.read(), shape, endpoint)
+    except TimeoutError:
+        raise ProviderError(f"{endpoint.url} did not answer within {QUERY_SECONDS} s. Is it a model server?") from None
+
+
+def _message(body: Any) -> str:
+    while isinstance(body, dict) and (inner := body.get("error") or body.get("message") or body.get("detail")):
+        body = inner
+    return str(body)
+
+
+def _seconds(retry_after: str) -> float | None:
+    """The header holds seconds or a date."""
+    if not retry_after:
+        return None
+    if re.fullmatch(r"\d+(\.\d+)?", retry_after):
+        return float(retry_after)
+    from email.utils import parsedate_to_datetime
+
+    with suppress(ValueError):
+        return max(parsedate_to_datetime(retry_after).timestamp() - time.time(), 0)
+    return None

@@ -1,0 +1,213 @@
+"""Ollama's native API. Its OpenAI-style one ignores the window, and cuts long prompts without a word."""
+
+import re
+from collections.abc import AsyncGenerator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from omni.core.errors import ConfigError, PassingError, ProviderError
+from omni.core.messages import AssistantMessage, Json, Message, ToolMessage, Usage
+from omni.core.provider import Chunk, Finish, ModelInfo, RawCall, Reasoning, Request, Text
+from omni.providers.faults import accepted, decode, fault_in_stream, query
+from omni.providers.http import Endpoint
+from omni.providers.openai import function_tools
+from omni.providers.rows import Target
+
+DEFAULT_WINDOW = 16_384  # the server sets memory aside for all of it, so the model's own limit is too much
+
+
+class _Listed(Struct):
+    name: str
+    digest: str = ""
+    context_length: int = 0  # of a loaded model
+
+
+class _Listing(Struct):
+    models: list[_Listed] | None = None
+
+
+class _Shown(Struct):
+    capabilities: list[str] = msgspec.field(default_factory=lambda: ["completion", "tools"])
+    model_info: Json | None = None
+    parameters: str = ""
+
+    @property
+    def family(self) -> str:
+        return str((self.model_info or {}).get("general.architecture", ""))
+
+
+class _Function(Struct):
+    name: str = ""
+    arguments: msgspec.Raw = msgspec.Raw(b"{}")
+
+
+class _Call(Struct):
+    function: _Function
+
+
+class _Said(Struct):
+    content: str = ""
+    thinking: str = ""
+    tool_calls: list[_Call] | None = None
+
+
+class _Line(Struct):
+    message: _Said = msgspec.field(default_factory=_Said)
+    done: bool = False
+    done_reason: str = ""
+    prompt_eval_count: int = 0
+    eval_count: int = 0
+    error: Any = None
+
+
+class OllamaWire:
+    def __init__(self, target: Target, endpoint: Endpoint, shown: _Shown, listed: _Listed) -> None:
+        self._target, self._endpoint, self._shown = target, endpoint, shown
+        window = _window(target, shown, listed)
+        self.info = ModelInfo(
+            "ollama", target.model, endpoint.url, window, "tools" in shown.capabilities, listed.digest
+        )
+
+    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        finish = None
+        async with accepted(self._target, self._endpoint, "/api/chat", self._body(request)) as response:
+            async for data in response.lines():
+                if not data:
+                    continue
+                line = decode(data, _Line, self._endpoint)
+                if line.error:
+                    raise fault_in_stream(self._target, line.error)
+                if line.message.thinking:
+                    yield Reasoning(line.message.thinking)
+                if line.message.content:
+                    yield Text(line.message.content)
+                for call in line.message.tool_calls or ():
+                    yield RawCall(call.function.name, bytes(call.function.arguments).decode(errors="replace"))
+                if line.done:
+                    finish = Finish(line.done_reason == "length", Usage(line.prompt_eval_count, line.eval_count))
+        if not finish:
+            raise PassingError(f"The reply from {self._endpoint.url} stopped short.")
+        yield finish
+
+    def _body(self, request: Request) -> Json:
+        sampling = request.sampling
+        system = [{"role": "system", "content": request.system}] if request.system else []
+        options = {
+            "num_ctx": self.info.window,  # never varied: a change reloads the model and loses its cache
+            "num_predict": sampling.max_tokens,
+            "temperature": sampling.temperature,
+            "seed": sampling.seed,
+            "stop": sampling.stop or None,
+            "repeat_penalty": 1,  # the default punishes repeated words, and code is made of them
+        }
+        body = {
+            "model": self._target.model,
+            "messages": [*system, *map(_message, request.messages)],
+            "tools": function_tools(request.tools) or None,
+            "options": {key: value for key, value in options.items() if value is not None},
+            "format": request.answer_schema,
+            "think": self._think(),
+            "keep_alive": self._target.keep_alive,
+            # By default a full window silently loses the oldest messages, and the task is the first to go.
+            "truncate": False,
+            "shift": False,
+        }
+        return {key: value for key, value in body.items() if value is not None}
+
+    def _think(self) -> bool | str | None:
+        wanted = self._target.think
+        if wanted is None or "thinking" not in self._shown.capabilities:
+            return None
+        if self._shown.family.replace("-", "") == "gptoss":  # takes only a level, and cannot be switched off
+            return "low" if wanted == "off" else wanted
+        return wanted != "off"
+
+    async def check(self) -> None:
+        await query(self._target, self._endpoint, "/api/tags", _Listing)
+
+    def close(self) -> None:
+        self._endpoint.close()
+
+
+def _message(message: Message) -> Json:
+    if isinstance(message, ToolMessage):
+        return {"role": "tool", "tool_name": message.name, "tool_call_id": message.call_id, "content": message.output}
+    if not isinstance(message, AssistantMessage):
+        return {"role": "user", "content": message.text}
+    wire: Json = {"role": "assistant", "content": message.text}
+    if message.reasoning:
+        wire["thinking"] = message.reasoning
+    if message.calls:
+        wire["tool_calls"] = [
+            {"id": c.id, "function": {"name": c.name, "arguments": c.arguments}} for c in message.calls
+        ]
+    return wire
+
+
+def _window(target: Target, shown: _Shown, listed: _Listed) -> int:
+    """What the user asked for; else the largest of our default, the Modelfile's, and what is loaded already."""
+    own = re.search(r"^num_ctx\s+(\d+)", shown.parameters, re.MULTILINE)
+    wanted = target.window or max(DEFAULT_WINDOW, listed.context_length, int(own[1]) if own else 0)
+    limit = (shown.model_info or {}).get(f"{shown.family}.context_length")
+    return min(wanted, limit) if isinstance(limit, int) and limit > 0 else wanted
+
+
+def server_url(given: str) -> str:
+    """Reads an address as Ollama reads OLLAMA_HOST, and forgives the `/v1` that other tools need."""
+    url = given.strip("\"' ").rstrip("/").removesuffix("/v1")
+    if "://" in url:
+        return url
+    host, slash, path = url.partition("/")
+    if host.count(":") > 1 and not host.startswith("["):
+        host = f"[{host}]"
+    if not re.search(r":\d+$", host):
+        host += ":11434"
+    return f"http://{'127.0.0.1' if host.startswith(':') else ''}{host}{slash}{path}"
+
+
+async def connect(target: Target) -> OllamaWire:
+    """With no model named, takes a loaded one, else the newest that can call tools, and never an embedding model."""
+    endpoint = Endpoint(server_url(target.url), {"Authorization": f"Bearer {target.key}"} if target.key else {})
+    try:
+        loaded = (await query(target, endpoint, "/api/ps", _Listing)).models or []
+        installed = (await query(target, endpoint, "/api/tags", _Listing)).models or []
+        listed, shown = await (_named if target.model else _best)(target, endpoint, loaded, installed)
+    except BaseException:
+        endpoint.close()
+        raise
+    return OllamaWire(msgspec.structs.replace(target, model=listed.name), endpoint, shown, listed)
+
+
+async def _named(
+    target: Target, endpoint: Endpoint, loaded: list[_Listed], installed: list[_Listed]
+) -> tuple[_Listed, _Shown]:
+    spellings = (target.model.lower(), f"{target.model.lower()}:latest")
+    listed = next((one for one in (*loaded, *installed) if one.name.lower() in spellings), None)
+    try:
+        shown = await query(target, endpoint, "/api/show", _Shown, {"model": target.model})
+    except ProviderError as error:
+        if listed or not installed:
+            raise
+        raise ProviderError(f"{error}\nInstalled: {', '.join(one.name for one in installed[:10])}.") from error
+    if "completion" not in shown.capabilities:
+        raise ConfigError(f"{target.model} cannot chat; it may be an embedding model. Use another --model.")
+    return listed or _Listed(target.model), shown
+
+
+async def _best(
+    target: Target, endpoint: Endpoint, loaded: list[_Listed], installed: list[_Listed]
+) -> tuple[_Listed, _Shown]:
+    plain = None
+    for listed in (*loaded, *installed):
+        if re.search(r"[:-]cloud$", listed.name):
+            continue  # runs on someone else's machine, so only by name
+        shown = await query(target, endpoint, "/api/show", _Shown, {"model": listed.name})
+        if "completion" in shown.capabilities:
+            if listed in loaded or "tools" in shown.capabilities:
+                return listed, shown
+            plain = plain or (listed, shown)
+    if not plain:
+        raise ConfigError(f"Ollama at {endpoint.url} has no chat model. Get one with `ollama pull qwen3:8b`.")
+    return plain
