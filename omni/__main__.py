@@ -1,0 +1,3 @@
+from omni.cli import run
+
+run()

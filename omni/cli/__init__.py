@@ -1,0 +1,39 @@
+"""The `omni` command. Each subcommand is a module with a `main`, imported only when it is called."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+
+SUBCOMMANDS = {
+    "doctor": "check the config, the model server and the state folder",
+    "sessions": "list earlier conversations",
+}
+
+
+def run() -> None:
+    gc.disable()  # start-up makes many objects and no garbage; `chat` turns it on again
+    sys.exit(main(sys.argv[1:]))
+
+
+def main(arguments: list[str]) -> int:
+    from omni.core.errors import OmniError, UsageError
+    from omni.core.text import printable
+
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    name, rest = (arguments[0], arguments[1:]) if arguments and arguments[0] in SUBCOMMANDS else ("chat", arguments)
+    try:
+        code: int = import_module(f"omni.cli.{name}").main(rest)
+        sys.stdout.flush()
+    except OmniError as error:
+        print(f"omni: {printable(str(error))}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` leaving early is no news
+            print(f"omni: {error}", file=sys.stderr)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        return 1
+    return code

@@ -1,0 +1,80 @@
+"""`omni` itself: the full screen, the line REPL, or one task."""
+
+import argparse
+import asyncio
+import gc
+import sys
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from omni import __version__
+from omni.cli import SUBCOMMANDS
+from omni.cli.flags import add_run_flags, options_from
+from omni.session import Session
+from omni.session.setup import Setup, load_setup
+
+Surface = Callable[[Session], Awaitable[int]]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="omni",
+        usage="omni [--plain | -p TASK [--json]] [OPTIONS]\n       omni COMMAND [--help]",
+        description="A coding agent for the terminal. With no arguments, it opens full screen.",
+        epilog="commands:\n" + "\n".join(f"  {name:<12}{summary}" for name, summary in SUBCOMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    surface = parser.add_mutually_exclusive_group()
+    surface.add_argument("-p", dest="task", metavar="TASK", help="do one task, unattended; piped input is attached")
+    surface.add_argument("--plain", action="store_true", help="a line REPL in place of the full screen")
+    parser.add_argument("--json", action="store_true", help="with -p, print each event as a line of JSON")
+    earlier = parser.add_mutually_exclusive_group()
+    earlier.add_argument(
+        "--continue", dest="continue_last", action="store_true", help="this folder's last conversation"
+    )
+    earlier.add_argument("--resume", metavar="ID", help="an earlier conversation, by its id or either end of it")
+    parser.add_argument("--version", action="version", version=f"omni {__version__}")
+    add_run_flags(parser)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    parser = _parser()
+    namespace, unknown = parser.parse_known_args(arguments)
+    if unknown and not unknown[0].startswith("-"):
+        parser.error(
+            f'{unknown[0]!r} is not a command ({", ".join(SUBCOMMANDS)}). For a task, use -p "TASK", in quotes'
+        )
+    if unknown:
+        parser.error(f"there is no option {unknown[0]}; see omni --help")
+    if namespace.json and namespace.task is None:
+        parser.error("--json goes with -p TASK")
+    setup = load_setup(options_from(namespace))
+    attended = namespace.task is None and bool(sys.stdin and sys.stdin.isatty())
+    return asyncio.run(_converse(setup, _surface(namespace, attended), attended))
+
+
+def _surface(namespace: argparse.Namespace, attended: bool) -> Surface:
+    if namespace.task is not None:
+        from omni.surfaces.plain.task import run_task, with_piped_input
+
+        return partial(run_task, task=with_piped_input(namespace.task), as_json=namespace.json)
+    if namespace.plain or not (attended and sys.stdout.isatty()):
+        from omni.surfaces.plain.repl import run_repl
+
+        return run_repl
+    from omni.surfaces.tui import run_app
+
+    return run_app
+
+
+async def _converse(setup: Setup, surface: Surface, attended: bool) -> int:
+    session = await Session.open(setup, attended=attended)
+    gc.freeze()
+    gc.enable()
+    try:
+        return await surface(session)
+    finally:
+        await session.close()
+        if attended and session.can_resume:
+            print(f"To go on: omni --resume {session.id}", file=sys.stderr)

@@ -1,0 +1,42 @@
+"""The flags that describe a run, shared by every subcommand that starts one."""
+
+import argparse
+import math
+from collections.abc import Callable
+from typing import get_args
+
+from omni.config.options import Options
+from omni.core.events import Mode
+from omni.core.provider import Think
+
+
+def positive(kind: type[int] | type[float]) -> Callable[[str], float]:
+    def convert(text: str) -> float:
+        try:
+            if 0 < (number := kind(text)) < math.inf:
+                return number
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"{text!r} is not a {'whole ' if kind is int else ''}number above 0")
+
+    return convert
+
+
+def add_run_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("model").add_argument
+    add("--model", metavar="ADAPTER:MODEL", help="such as ollama:qwen3:8b or openai:gpt-4o")
+    add("--base-url", metavar="URL", help="the adapter's endpoint; with openai, any compatible server")
+    add("--context", metavar="TOKENS", type=positive(int), help="the size of the model's window")
+    add("--think", choices=get_args(Think), help="how much the model reasons, where it can")
+    add("--no-probe", action="store_true", help="send no requests to measure the model")
+    add = parser.add_argument_group("permissions").add_argument
+    add("--mode", choices=get_args(Mode), help="plan only reads, build asks (the default), auto acts")
+    add("--allow", metavar="RULE", action="append", default=[], help="approve a tool for this run")
+    add("--trust-project", action="store_true", help="use the project's .omni/config.json")
+    add = parser.add_argument_group("limits").add_argument
+    add("--max-steps", metavar="N", type=positive(int), help="for each turn (default 100)")
+
+
+def options_from(namespace: argparse.Namespace) -> Options:
+    given = {name: value for name, value in vars(namespace).items() if name in Options.__struct_fields__}
+    return Options(**given | {"allow": tuple(given.get("allow", ()))})

@@ -1,0 +1,87 @@
+"""The one path to a side effect: validate, permit, run, clip."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import msgspec
+
+from omni.core.errors import OmniError, ToolError
+from omni.core.events import ToolDenied, ToolOutput, ToolResult, ToolStart
+from omni.core.messages import ToolCall
+from omni.core.text import clip, encodable
+from omni.core.tool import Effect
+from omni.engine.approval import Refused, permit
+from omni.engine.turn import Turn
+from omni.safety.gate import Gate
+from omni.tools import AnyTool, ToolContext
+
+MAX_RESULT_BYTES = 64 * 1024
+
+
+class Executor:
+    def __init__(self, tools: Mapping[str, AnyTool], context: ToolContext, gate: Gate) -> None:
+        self.tools, self.context, self.gate = tools, context, gate
+        self.specs = {name: tool.spec for name, tool in tools.items()}
+
+    async def run_all(self, turn: Turn, calls: Sequence[ToolCall]) -> list[ToolResult]:
+        """Neighbouring reads run together. Anything else waits for all before it, and runs alone."""
+        results: list[ToolResult] = []
+        for are_reads, group in groupby(calls, self._is_read):
+            batch = list(group)
+            if are_reads and len(batch) > 1:
+                results += await self._run_together(turn, batch)
+            else:
+                results += [await self._run(turn, call) for call in batch]
+        return results
+
+    def _is_read(self, call: ToolCall) -> bool:
+        return call.name in self.tools and self.tools[call.name].effect is Effect.READ
+
+    async def _run_together(self, turn: Turn, calls: list[ToolCall]) -> list[ToolResult]:
+        try:
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(self._run(turn, call)) for call in calls]
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+        return [task.result() for task in tasks]
+
+    async def _run(self, turn: Turn, call: ToolCall) -> ToolResult:
+        ok = False
+        try:
+            output, ok = await self._attempt(turn, call), True
+        except Refused as refusal:
+            turn.emit(ToolDenied(call.id, call.name, encodable(refusal.reason)))
+            output = str(refusal)
+        except ToolError as error:
+            output = str(error)
+        except OSError as error:
+            output = f"{error.strerror or error}: {error.filename}" if error.filename else str(error.strerror or error)
+        except OmniError:
+            raise
+        except Exception as error:  # a tool's own bug is a failed call, not a failed turn
+            output = f"{call.name} failed: {error!r}"
+        result = ToolResult(call.id, call.name, ok, clip(output, MAX_RESULT_BYTES))
+        for hook in turn.engine.hooks:
+            result = await hook.after_call(turn, call, result)
+        turn.emit(result)
+        return result
+
+    async def _attempt(self, turn: Turn, call: ToolCall) -> str:
+        tool, arguments = self._validate(call)
+        diff = await permit(turn, self.gate, tool, arguments, self.context)
+        for hook in turn.engine.hooks:
+            await hook.before_call(turn, call)
+        turn.emit(ToolStart(call.id, call.name, call.arguments, clip(diff, MAX_RESULT_BYTES)))
+        context = msgspec.structs.replace(self.context, show=lambda text: turn.emit(ToolOutput(call.id, text)))
+        return await tool.run(arguments, context)
+
+    def _validate(self, call: ToolCall) -> tuple[AnyTool, Any]:
+        if call.problem:
+            raise ToolError(call.problem)
+        tool = self.tools[call.name]
+        try:
+            return tool, msgspec.convert(call.arguments, tool.arguments)
+        except msgspec.ValidationError as error:
+            raise ToolError(f"{error}. Correct the arguments and call {call.name} again.") from None

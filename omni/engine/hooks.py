@@ -1,0 +1,58 @@
+"""The two ways to shape a turn: a driver talks to the model, and hooks watch and steer."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from msgspec import Struct
+
+from omni.core.events import Status, ToolResult
+from omni.core.messages import AssistantMessage, ToolCall
+
+if TYPE_CHECKING:
+    from omni.engine.turn import Turn
+
+
+class Stop(Struct, frozen=True):
+    status: Status
+    reason: str = ""
+
+
+class Step(Struct, frozen=True):
+    """A reply, as the calls and words that it comes to."""
+
+    message: AssistantMessage
+    cut_off: bool = False
+
+
+class Driver(Protocol):
+    """A strategy: renders the history into a request, and turns the reply into calls."""
+
+    name: str
+
+    async def step(self, turn: "Turn") -> Step: ...
+
+
+class Hook:
+    """Override the points that matter. Hooks run in order, and the first `Stop` ends the turn."""
+
+    async def before_turn(self, turn: "Turn") -> Stop | None:
+        return None
+
+    async def before_request(self, turn: "Turn") -> Stop | None:
+        return None
+
+    async def before_call(self, turn: "Turn", call: ToolCall) -> None:
+        """Runs once the call is permitted. Raising `ToolError` makes that the call's result."""
+
+    async def after_call(self, turn: "Turn", call: ToolCall, result: ToolResult) -> ToolResult:
+        return result
+
+    async def after_step(self, turn: "Turn", step: Step, results: Sequence[ToolResult]) -> Stop | None:
+        return None
+
+    async def before_finish(self, turn: "Turn") -> Stop | None:
+        """The model has nothing more to do. A `turn.note` here sends it back to work."""
+        return None
+
+    async def after_turn(self, turn: "Turn", stop: Stop) -> None:
+        """Runs however the turn ended."""

@@ -1,0 +1,74 @@
+"""Ask the model, run its calls, repeat. Everything else is a hook or a driver."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from omni.config.bundled import prompt
+from omni.core.errors import OmniError
+from omni.core.events import ModelReply, ToolResult, TurnEnd, TurnStart, TurnSteer
+from omni.engine.hooks import Hook, Stop
+from omni.engine.turn import Engine, Turn
+
+
+async def run_turn(engine: Engine, text: str) -> TurnEnd:
+    """Always ends with one `TurnEnd`, and with every call answered. Cancelling it is how a turn is interrupted."""
+    turn = Turn(engine, text)
+    _answer_open_calls(turn)  # left by a crash
+    turn.emit(TurnStart(text))
+    try:
+        stop = await _work(turn)
+    except asyncio.CancelledError:
+        stop = Stop("interrupted", "Interrupted.")
+    except OmniError as error:
+        stop = Stop("error", str(error))
+    except Exception as error:  # a bug must not cost the user the conversation
+        stop = Stop("error", f"Omni failed: {error!r}. The conversation is saved. Please report this.")
+    _answer_open_calls(turn)
+    for hook in engine.hooks:
+        await hook.after_turn(turn, stop)
+    end = TurnEnd(stop.status, stop.reason, turn.answer, turn.steps, turn.usage, round(turn.seconds, 3))
+    turn.emit(end)
+    return end
+
+
+async def _work(turn: Turn) -> Stop:
+    stop = await _first_stop(turn, lambda hook: hook.before_turn(turn))
+    while not stop:
+        stop = await _step(turn)
+        if not stop and _is_idle(turn):
+            stop = await _first_stop(turn, lambda hook: hook.before_finish(turn))
+        if not stop and _is_idle(turn):
+            stop = Stop("blocked", turn.refusal) if turn.refusal else Stop("done")
+    return stop
+
+
+async def _step(turn: Turn) -> Stop | None:
+    engine = turn.engine
+    while engine.steering:
+        turn.emit(TurnSteer(engine.steering.popleft()))
+    if stop := await _first_stop(turn, lambda hook: hook.before_request(turn)):
+        return stop
+    step = await engine.driver.step(turn)
+    reply = step.message
+    turn.steps += 1
+    turn.answer = "" if reply.calls else reply.text
+    turn.emit(ModelReply(reply.text, reply.reasoning, reply.calls))
+    results = await engine.executor.run_all(turn, reply.calls)
+    return await _first_stop(turn, lambda hook: hook.after_step(turn, step, results))
+
+
+def _is_idle(turn: Turn) -> bool:
+    """The model spoke last, and nobody has anything to add."""
+    return not turn.history.awaits_model and not turn.engine.steering
+
+
+async def _first_stop(turn: Turn, point: Callable[[Hook], Awaitable[Stop | None]]) -> Stop | None:
+    for hook in turn.engine.hooks:
+        if stop := await point(hook):
+            return stop
+    return None
+
+
+def _answer_open_calls(turn: Turn) -> None:
+    for call in turn.history.unanswered:
+        turn.emit(ToolResult(call.id, call.name, False, prompt("results/interrupted")))

@@ -1,0 +1,44 @@
+"""What the model is told about its surroundings."""
+
+import sys
+
+from omni.config.bundled import prompt
+from omni.core.events import Event, Note
+from omni.core.text import clip, encodable
+from omni.engine import Hook, Turn
+from omni.safety.gate import Gate
+from omni.workspace import Workspace
+
+MAX_INSTRUCTION_BYTES = 32_000
+
+
+def standing_instructions(workspace: Workspace, own: str) -> str:
+    """The user's `systemPrompt`, then the project's AGENTS.md."""
+    parts = [own.strip()]
+    for path in sorted(workspace.root.glob("[Aa][Gg][Ee][Nn][Tt][Ss].[Mm][Dd]"))[:1]:
+        # A link could lead to any file of the user's, and this one is sent without asking.
+        target = workspace.resolve(path.name)
+        if target.is_relative_to(workspace.root) and target.suffix.lower() == ".md":
+            text = clip(workspace.text(path.name).strip(), MAX_INSTRUCTION_BYTES)
+            parts.append(text and prompt("system/instructions", name="AGENTS.md", text=text))
+    return "\n\n".join(filter(None, parts))
+
+
+def system_prompt(workspace: Workspace, instructions: str) -> str:
+    base = prompt("system/full", project=workspace.root, platform=sys.platform)
+    return encodable(f"{base}\n\n{instructions}".strip())
+
+
+class ModeNotes(Hook):
+    """Tells the model when plan mode starts or ends. A note, unlike a new system prompt, keeps the server's cache."""
+
+    def __init__(self, gate: Gate, earlier: list[Event]) -> None:
+        self._gate = gate
+        self._notes = {True: prompt("system/plan-mode"), False: prompt("system/acting-mode")}
+        told = [event.text for event in earlier if isinstance(event, Note) and event.text in self._notes.values()]
+        self._planning = told[-1:] == [self._notes[True]]
+
+    async def before_request(self, turn: Turn) -> None:
+        if self._planning != (self._gate.mode == "plan"):
+            self._planning = not self._planning
+            turn.note(self._notes[self._planning])

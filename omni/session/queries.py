@@ -1,0 +1,31 @@
+"""Questions about stored state that need no model."""
+
+import time
+
+from omni.core.text import columns, count, encodable, one_line
+from omni.session.record import open_index
+from omni.session.setup import Setup
+
+LISTED_SESSIONS = 30
+
+
+async def list_sessions(setup: Setup, *, everywhere: bool = False, limit: int = LISTED_SESSIONS) -> str:
+    project = None if everywhere else encodable(str(setup.paths.project))
+    summaries = await open_index(setup).recent(project, limit + 1)
+    rows: list[tuple[str, ...]] = [
+        (
+            one.id,
+            time.strftime("%Y-%m-%d %H:%M", time.localtime(one.updated / 1000)),
+            count(one.turns, "turn"),
+            *([one.project] if everywhere else []),
+            one_line(one.title, 60),
+        )
+        for one in summaries[:limit]
+    ]
+    if not rows:
+        return (
+            "No conversations yet."
+            if everywhere
+            else "No conversations in this folder. `omni sessions --all` lists all."
+        )
+    return columns(rows) + ("\nThere are more: see `omni sessions --limit N`." if len(summaries) > limit else "")

@@ -1,0 +1,64 @@
+"""Keeping one conversation on disk."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from omni.core.errors import StorageError
+from omni.core.events import TRANSIENT, Event, TurnStart
+from omni.core.messages import ToolCall
+from omni.engine import Hook, Turn
+from omni.session.setup import Setup
+from omni.store.trace import Trace, new_session_id
+
+if TYPE_CHECKING:
+    from omni.store.index import Index
+
+
+def open_index(setup: Setup) -> "Index":
+    from omni.store.index import Index
+
+    return Index(setup.paths.database, setup.paths.traces)
+
+
+class Record(Hook):
+    """As a hook it stops a turn whose events cannot be saved, so that no work is done off the record."""
+
+    def __init__(self, setup: Setup, session: str | None = None) -> None:
+        self.id = session or new_session_id()
+        self.earlier: list[Event] = []
+        self.damaged = 0
+        self._setup = setup
+        self._trace = Trace(setup.paths.traces / f"{self.id}.jsonl")
+        self._enabled = setup.settings.storage.traces_enabled
+        self.is_saved = False  # a conversation without a prompt leaves no file
+        if session:
+            contents = self._trace.resume()
+            self.earlier, self.damaged = [record.event for record in contents.records], contents.damaged
+
+    def add(self, event: Event) -> None:
+        if not self._enabled or isinstance(event, TRANSIENT):
+            return
+        self._trace.append(event)
+        self.is_saved |= isinstance(event, TurnStart)
+        with suppress(StorageError):  # raised again by the next hook point, where the turn can stop cleanly
+            self._flush()
+
+    def _flush(self, *, durable: bool = False) -> None:
+        if self.is_saved:
+            self._trace.flush(durable=durable)
+
+    async def before_request(self, turn: Turn) -> None:
+        self._flush()
+
+    async def before_call(self, turn: Turn, call: ToolCall) -> None:
+        self._flush()
+
+    async def before_finish(self, turn: Turn) -> None:
+        self._flush(durable=True)
+
+    async def close(self) -> None:
+        with suppress(StorageError):  # a failed save was reported in its turn, and the index catches up by itself
+            if self.is_saved:
+                self._flush(durable=True)
+                await open_index(self._setup).update(self.id)
+        self._trace.close()

@@ -1,0 +1,188 @@
+"""The running session: commands in, events out."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator
+
+from omni.core.commands import Answer, Command, Interrupt, Submit
+from omni.core.errors import OmniError, StorageError
+from omni.core.events import CommandOutput, Event, Mode, Notice, SessionIdle, SessionStart, SessionState
+from omni.core.provider import Provider
+from omni.core.text import count, encodable, one_line
+from omni.engine import Engine, run_turn
+from omni.providers.choice import ModelChooser
+from omni.session import slash
+from omni.session.assembly import assemble
+from omni.session.questions import Questions
+from omni.session.record import Record, open_index
+from omni.session.setup import Setup
+
+
+class Session:
+    """Make one with `open`. A surface needs only `send`, `events`, `close` and the properties."""
+
+    engine: Engine
+    record: Record
+
+    def __init__(self, setup: Setup, *, attended: bool) -> None:
+        self.setup = setup
+        self._chooser = ModelChooser(setup.options, setup.environment, setup.settings)
+        self._questions = Questions(self.emit, attended=attended)
+        self._events: asyncio.Queue[Event] = asyncio.Queue()
+        self._jobs: deque[Submit] = deque()
+        self._worker: asyncio.Task[None] | None = None
+        self._asides: set[asyncio.Task[None]] = set()
+        self._in_turn = self._interrupted = False
+
+    @classmethod
+    async def open(cls, setup: Setup, *, attended: bool) -> "Session":
+        """`attended` says whether a person is there to answer questions. Raises `OmniError` if it cannot start."""
+        session, options = cls(setup, attended=attended), setup.options
+        wanted = options.resume is not None or options.continue_last
+        record = Record(setup, await session._find(options.resume) if wanted else None)
+        try:
+            provider, why = await session._chooser.first()
+        except BaseException:
+            await record.close()
+            raise
+        session._begin(record, provider, options.mode or setup.settings.modes.default)
+        for warning in setup.warnings:
+            session.emit(Notice(warning, "warning"))
+        if why:
+            session.emit(Notice(f"Using {provider.info.label}: {why}. --model picks another."))
+        return session
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @property
+    def can_resume(self) -> bool:
+        return self.record.is_saved or bool(self.record.earlier)
+
+    @property
+    def state(self) -> SessionState:
+        info = self.engine.provider.info
+        return SessionState(info.label, self.engine.executor.gate.mode, self.engine.driver.name, info.window)
+
+    @property
+    def transcript(self) -> list[Event]:
+        """The events of a resumed conversation, up to where it was resumed."""
+        return self.record.earlier
+
+    @property
+    def commands(self) -> list[slash.SlashCommand]:
+        return list(slash.COMMANDS.values())
+
+    async def events(self) -> AsyncIterator[Event]:
+        while True:
+            yield await self._events.get()
+
+    def send(self, command: Command) -> None:
+        """Returns at once. Each `Submit` is followed, sooner or later, by a `SessionIdle`."""
+        match command:
+            case Answer():
+                self._questions.answer(command)
+            case Interrupt():
+                self._interrupt()
+            case Submit():
+                self._submit(Submit(encodable(command.text), command.literal or not slash.is_command(command.text)))
+
+    async def close(self) -> None:
+        self._interrupt()
+        await asyncio.gather(*filter(None, [self._worker, *self._asides]), return_exceptions=True)
+        await self._end()
+        self.engine.provider.close()
+
+    def emit(self, event: Event) -> None:
+        self.record.add(event)
+        self._events.put_nowait(event)
+
+    def set_mode(self, mode: Mode) -> None:
+        self.engine.executor.gate.mode = mode
+        self.emit(self.state)
+
+    async def set_model(self, name: str) -> None:
+        old, self.engine.provider = self.engine.provider, await self._chooser.named(name, self.engine.provider)
+        old.close()
+        self.emit(self.state)
+
+    async def switch_to(self, fragment: str | None) -> None:
+        """Leaves this conversation for an earlier one: by default, the project's latest."""
+        wanted = await self._find(fragment, other_than=self.id)
+        if wanted != self.id:
+            record = Record(self.setup, wanted)
+            await self._end()
+            self._begin(record, self.engine.provider, self.state.mode)
+
+    async def _find(self, fragment: str | None, other_than: str = "") -> str:
+        index = open_index(self.setup)
+        if fragment is not None:
+            return index.find(fragment)
+        for summary in await index.recent(encodable(str(self.setup.paths.project)), limit=2):
+            if summary.id != other_than:
+                return summary.id
+        raise StorageError("This folder has no earlier conversation. `omni sessions --all` lists the others.")
+
+    def _begin(self, record: Record, provider: Provider, mode: Mode) -> None:
+        self.record = record
+        self.engine = assemble(self.setup, provider, mode, record, self._questions, self.emit)
+        project = encodable(str(self.setup.paths.project))
+        self.emit(SessionStart(record.id, project, resumed=bool(record.earlier)))
+        self.emit(self.state)
+        if record.damaged:
+            self.emit(Notice(f"Skipped {count(record.damaged, 'damaged line')} of this conversation.", "warning"))
+        was_in = next((e.project for e in reversed(record.earlier) if isinstance(e, SessionStart)), project)
+        if was_in != project:
+            self.emit(Notice(f"This conversation was in {was_in}. It goes on in {project}.", "warning"))
+
+    async def _end(self) -> None:
+        self.engine.executor.context.shell.close()
+        await self.record.close()
+
+    def _submit(self, job: Submit) -> None:
+        if self._in_turn and not self._interrupted and job.literal:
+            self.engine.steering.append(job.text)
+        elif self._in_turn and not job.literal and slash.runs_during_a_turn(job.text):
+            aside = asyncio.create_task(self._run_command(job.text))
+            self._asides.add(aside)
+            aside.add_done_callback(self._asides.discard)
+        else:
+            self._jobs.append(job)
+            self._start_worker()
+
+    def _start_worker(self) -> None:
+        if not self._worker:
+            self._worker = asyncio.create_task(self._do(self._jobs.popleft()))
+            self._worker.add_done_callback(self._job_ended)
+
+    def _job_ended(self, worker: asyncio.Task[None]) -> None:
+        self._worker, self._in_turn, self._interrupted = None, False, False
+        if not worker.cancelled() and (error := worker.exception()):
+            self.emit(Notice(f"Omni failed: {error!r}. Please report this.", "error"))
+        while self.engine.steering:
+            self.emit(Notice(f"Not sent, since the turn ended: {one_line(self.engine.steering.popleft(), 200)}"))
+        if self._jobs:
+            self._start_worker()
+        else:
+            self.emit(SessionIdle())
+
+    def _interrupt(self) -> None:
+        self._jobs.clear()
+        if self._worker and not self._interrupted:  # a second cancel would cut short the tidying up after the first
+            self._interrupted = True
+            self._worker.cancel()
+
+    async def _do(self, job: Submit) -> None:
+        if not job.literal:
+            await self._run_command(job.text)
+        elif job.text.strip():
+            self._in_turn = True
+            await run_turn(self.engine, job.text)
+
+    async def _run_command(self, line: str) -> None:
+        try:
+            if output := await slash.run(self, line):
+                self.emit(CommandOutput(encodable(output)))
+        except OmniError as error:
+            self.emit(Notice(encodable(str(error)), "error"))

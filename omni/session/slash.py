@@ -1,0 +1,165 @@
+"""The slash commands, defined once for every surface."""
+
+import re
+import shlex
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, TypeVar, get_args
+
+from msgspec import Struct
+
+from omni.core.errors import UsageError
+from omni.core.events import Mode, SessionQuit
+from omni.core.messages import AssistantMessage, ToolMessage
+from omni.core.text import columns, count, one_line
+from omni.session.queries import list_sessions
+
+if TYPE_CHECKING:
+    from omni.session.session import Session
+
+Handler = TypeVar("Handler", bound=Callable[..., Awaitable[str]])
+MODES: dict[Mode, str] = {
+    "plan": "reads and plans, and changes nothing",
+    "build": "asks before edits and commands",
+    "auto": "edits and runs commands without asking",
+}
+
+
+class SlashCommand(Struct, frozen=True):
+    name: str
+    arguments: str  # as shown in /help, a word for each; one in brackets is optional
+    summary: str
+    run: Callable[..., Awaitable[str]]
+    during_a_turn: bool  # otherwise it waits for the turn to end
+
+
+COMMANDS: dict[str, SlashCommand] = {}
+
+
+def _command(usage: str, summary: str, *, during_a_turn: bool = True) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        name, _, arguments = usage.partition(" ")
+        COMMANDS[name] = SlashCommand(name, arguments, summary, handler, during_a_turn)
+        return handler
+
+    return register
+
+
+def is_command(text: str) -> bool:
+    """A path such as /etc/hosts, or several lines, is a prompt."""
+    return bool(re.fullmatch(r"/[A-Za-z][\w-]*([ \t].*)?", text.strip()))
+
+
+def runs_during_a_turn(line: str) -> bool:
+    command = COMMANDS.get(line.split()[0][1:].lower())
+    return not command or command.during_a_turn
+
+
+async def run(session: "Session", line: str) -> str:
+    name = line.split()[0][1:].lower()
+    if not (command := COMMANDS.get(name)):
+        from difflib import get_close_matches
+
+        guess = "".join(f" Did you mean /{alike}?" for alike in get_close_matches(name, COMMANDS, 1))
+        raise UsageError(f"There is no /{name}.{guess} /help lists the commands.")
+    try:
+        words = shlex.split(line)[1:]
+    except ValueError as error:
+        raise UsageError(f"{error} in {line.strip()}") from None
+    wanted = command.arguments.split()
+    if not sum(not word.startswith("[") for word in wanted) <= len(words) <= len(wanted):
+        raise UsageError(f"Usage: /{name} {command.arguments}".strip())
+    return await command.run(session, *words)
+
+
+@_command("help", "List the commands")
+async def _help(session: "Session") -> str:
+    return columns([(f"/{one.name} {one.arguments}", one.summary) for one in session.commands])
+
+
+@_command("model [ADAPTER:MODEL]", "Show or change the model", during_a_turn=False)
+async def _model(session: "Session", name: str = "") -> str:
+    if name:
+        await session.set_model(name)
+    info = session.engine.provider.info
+    return f"{info.label}{f' at {info.endpoint}' if info.endpoint else ''}, with a window of {info.window:,} tokens"
+
+
+@_command("mode [plan|build|auto]", "Show or change the mode")
+async def _mode(session: "Session", name: str = "") -> str:
+    if name:
+        if not (mode := next((one for one in MODES if one == name.lower()), None)):
+            raise UsageError(f"There is no mode {name!r}. Use plan, build or auto.")
+        session.set_mode(mode)
+    return f"In {session.state.mode} mode, Omni {MODES[session.state.mode]}."
+
+
+def _add_mode_shortcut(mode: Mode) -> None:
+    _command(mode, f"Switch to {mode} mode: {MODES[mode]}")(lambda session: _mode(session, mode))
+
+
+for _one in get_args(Mode):
+    _add_mode_shortcut(_one)
+
+
+@_command("usage", "Show the tokens used in this conversation")
+async def _usage(session: "Session") -> str:
+    history = session.engine.history
+    usage = history.usage
+    return columns(
+        [
+            ("Requests", f"{history.requests:,}"),
+            ("Input tokens", f"{usage.input:,}" + (f" ({usage.cached:,} cached)" if usage.cached else "")),
+            ("Output tokens", f"{usage.output:,}" + (f" ({usage.reasoning:,} reasoning)" if usage.reasoning else "")),
+        ]
+    )
+
+
+@_command("history", "Show this conversation in brief")
+async def _history(session: "Session") -> str:
+    rows: list[tuple[str, ...]] = []
+    for message in session.engine.history.messages:
+        if isinstance(message, AssistantMessage):
+            calls = ", ".join(call.name for call in message.calls)
+            rows.append(("omni", one_line(f"{message.text} [{calls}]" if calls else message.text, 110)))
+        elif not isinstance(message, ToolMessage):
+            rows.append(("you", one_line(message.text, 110)))
+    return columns(rows) or "Nothing has been said yet."
+
+
+@_command("session", "Show this conversation's id and settings")
+async def _session(session: "Session") -> str:
+    state, turns = session.state, len(session.engine.history.prompts)
+    rows = {"Id": session.id, "Model": state.model, "Mode": state.mode, "Strategy": state.strategy}
+    return columns([*rows.items(), ("Length", count(turns, "turn"))])
+
+
+@_command("sessions", "List this project's conversations")
+async def _sessions(session: "Session") -> str:
+    return await list_sessions(session.setup)
+
+
+@_command("continue [ID]", "Go back to a conversation; by default, the latest", during_a_turn=False)
+async def _continue(session: "Session", fragment: str | None = None) -> str:
+    await session.switch_to(fragment)
+    return f"Continuing {session.id}, after {count(len(session.engine.history.prompts), 'turn')}."
+
+
+@_command("paths", "Show where Omni keeps things")
+async def _paths(session: "Session") -> str:
+    paths = session.setup.paths
+    places = {
+        "Project": paths.project,
+        "Home": paths.home,
+        "Config": paths.config,
+        "Keys": paths.dot_env,
+        "Index": paths.database,
+        "Traces": paths.traces,
+    }
+    return columns([(name, str(path)) for name, path in places.items()])
+
+
+@_command("exit", "Leave")
+@_command("quit", "Leave")
+async def _quit(session: "Session") -> str:
+    session.emit(SessionQuit())
+    return ""

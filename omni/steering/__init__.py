@@ -1,0 +1,1 @@
+"""Hooks that keep a turn on course."""

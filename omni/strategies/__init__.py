@@ -1,0 +1,1 @@
+"""The drivers: how a conversation is put to a model, and how its reply becomes calls."""

@@ -1,0 +1,84 @@
+"""Events as lines of plain text."""
+
+import asyncio
+import sys
+from typing import TextIO
+
+from omni.core import events as ev
+from omni.core.text import printable, revealed
+from omni.surfaces.wording import call_subject, duration, failure_gist, turn_summary
+
+SLOW_SECONDS = 3  # a shorter wait is not worth a line
+REMINDER_SECONDS = 30
+
+
+class Printer:
+    """Progress goes to stderr. The model's words stream to `words`, or are left to the caller if that is `None`."""
+
+    def __init__(self, words: TextIO | None) -> None:
+        self._words = words
+        self._streamed = self._mid_line = False
+        self._reminder: asyncio.TimerHandle | None = None
+
+    def show(self, event: ev.Event) -> None:
+        if self._reminder:
+            self._reminder.cancel()
+        match event:
+            case ev.Waiting():
+                self._streamed = False
+                self._remind_later(event.what, 0, SLOW_SECONDS)
+            case ev.TextDelta():
+                self._say(event.text)
+                self._streamed = True
+            case ev.ModelReply():
+                if self._words and not self._streamed:
+                    self._say(event.text)
+                self._progress(event.text if event.calls and not self._words else "")
+                self._streamed = False
+            case ev.CommandOutput():
+                self._end_line()
+                self._say(event.text + "\n")
+            case _:
+                self._progress(_line(event))
+
+    def _say(self, text: str) -> None:
+        if self._words and (text := printable(text)):
+            self._words.write(text)
+            self._words.flush()
+            self._mid_line = not text.endswith("\n")
+
+    def _end_line(self) -> None:
+        if self._mid_line:
+            self._say("\n")
+
+    def _progress(self, text: str) -> None:
+        self._end_line()
+        if text:
+            print(printable(text), file=sys.stderr, flush=True)
+
+    def _remind_later(self, what: str, waited: float, delay: float) -> None:
+        def remind() -> None:
+            self._progress(f"… {what} ({duration(waited + delay)})")
+            self._remind_later(what, waited + delay, REMINDER_SECONDS)
+
+        self._reminder = asyncio.get_running_loop().call_later(delay, remind)
+
+
+def _line(event: ev.Event) -> str:
+    match event:
+        case ev.Notice():
+            return event.text if event.level == "info" else f"{event.level}: {event.text}"
+        case ev.ModelRetry():
+            return f"! {event.reason} Trying again in {duration(event.delay)}."
+        case ev.ToolStart():
+            return f"→ {event.name} {call_subject(event.arguments)}"
+        case ev.ToolResult(ok=False):
+            return f"✗ {event.name}: {failure_gist(event)}"
+        case ev.Question():
+            why = f" It asks because {event.reason}." if event.reason else ""
+            detail = event.diff or (event.command and f"$ {event.command}")
+            choices = "  ".join(f"[{choice.key}] {choice.label}" for choice in event.choices)
+            return revealed("\n".join(filter(None, [detail, event.title + why, choices])))
+        case ev.TurnEnd():
+            return "\n".join(filter(None, [event.reason, f"[{turn_summary(event)}]"]))
+    return ""
