@@ -112,7 +112,7 @@ def test_calls_in_a_row(runs, text):
 
 
 @pytest.mark.parametrize("lead", ["I'll check example.txt.", "Let me see the sizes:", "Checking the sizes now."])
-@pytest.mark.parametrize("block", [f"json\n{JSON}", f"xml\n{HERMES}", f"python\n{PYTHON}"])
+@pytest.mark.parametrize("block", [f"json\n{JSON}", f"xml\n{HERMES}"])
 def test_a_closing_fence_runs_after_a_statement_of_intent(runs, lead, block):
     assert runs(f"{lead}\n\n```{block}\n```\n") == [CALL]
 
@@ -130,6 +130,7 @@ def test_a_closing_fence_runs_after_a_statement_of_intent(runs, lead, block):
         f"The format:\n\n    <tool_call>{JSON}</tool_call>\n\nSee?",
         f"I'll add this:\n```python\nsize = {PYTHON}\n```",
         f"```python\n{PYTHON}\n```",
+        f"Let me check:\n```python\n{PYTHON}\n```",
         "I'll list them:\n```bash\nls\n```",
         '{"name": "deploy", "arguments": {"to": "prod"}}',
         '{"name": "bash", "version": "5.2"}',

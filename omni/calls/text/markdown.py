@@ -50,8 +50,6 @@ def fence(source: Source, opener: re.Match[str], read_tagged: ReadTagged) -> Pie
         attempts: Sequence[Attempt] = ()
         if language in _DATA_LANGUAGES:
             attempts = _json_calls(inner) or read_tagged(inner)
-        elif language in ("python", "py") and lead:
-            attempts = _python_calls(inner)
         if attempts:
             return Piece("calls", end, attempts, only_if_last=True)
     return Piece("prose", end) if closer else source.unclosed(opener.end(), end)
@@ -75,14 +73,6 @@ def _json_calls(body: Source) -> list[Attempt]:
     reader = Reader(body.text)
     attempts = read_envelopes(reader, tagged=False)
     return attempts if body.names_a_tool(attempts) and not reader.peek() else []
-
-
-def _python_calls(body: Source) -> list[Attempt]:
-    """Nothing but calls with named, literal arguments, starting with a tool: real code hardly ever looks so."""
-    reader = Reader(body.text, python=True)
-    attempts = read_python_calls(reader)
-    is_code = reader.peek() or any(attempt.fault or attempt.positional for attempt in attempts)
-    return attempts if not is_code and body.names_a_tool(attempts[:1]) and attempts[0].arguments else []
 
 
 def _end(source: Source, opener: re.Match[str], of_paragraph: bool) -> int:
