@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable
 from typing import get_args
 
+import msgspec
+
 from omni.config.options import Options
 from omni.core.events import Mode
 from omni.core.provider import Think
@@ -39,4 +41,4 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
 
 def options_from(namespace: argparse.Namespace) -> Options:
     given = {name: value for name, value in vars(namespace).items() if name in Options.__struct_fields__}
-    return Options(**given | {"allow": tuple(given.get("allow", ()))})
+    return msgspec.convert(given, Options)

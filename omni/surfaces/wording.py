@@ -1,10 +1,29 @@
 """How events read, in the words that every surface shares."""
 
-from omni.core.events import ToolResult, TurnEnd
+from typing import Literal
+
+from msgspec import Struct
+
+from omni.core import events as ev
 from omni.core.messages import Json
 from omni.core.text import count, one_line, printable
 
 _SUBJECTS = ("command", "pattern", "path", "url", "task")
+
+
+class Line(Struct, frozen=True):
+    text: str
+    tone: Literal["quiet", "good", "warning", "error"] = "quiet"
+
+
+def event_line(event: ev.Event) -> Line | None:
+    """For the events that need no more than a line of text."""
+    match event:
+        case ev.Notice():
+            return Line(event.text, "quiet" if event.level == "info" else event.level)
+        case ev.ModelRetry():
+            return Line(f"{event.reason} Trying again in {duration(event.delay)}.", "warning")
+    return None
 
 
 def call_subject(arguments: Json, width: int = 100) -> str:
@@ -13,7 +32,7 @@ def call_subject(arguments: Json, width: int = 100) -> str:
     return one_line(printable(str(subject)), width)
 
 
-def failure_gist(result: ToolResult, width: int = 160) -> str:
+def failure_gist(result: ev.ToolResult, width: int = 160) -> str:
     """A command says how it failed at its end; any other tool, at its start."""
     lines = printable(result.output).strip().split("\n")
     return one_line(" ".join(lines[-2:]) if result.name == "bash" else lines[0], width)
@@ -24,7 +43,7 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
 
 
-def turn_summary(end: TurnEnd) -> str:
+def turn_summary(end: ev.TurnEnd) -> str:
     parts = [end.status, count(end.steps, "step"), duration(end.seconds)]
     if end.usage.input:
         parts.append(f"{end.usage.input:,} tokens in, {end.usage.output:,} out")

@@ -55,7 +55,7 @@ class _Change(Struct, frozen=True):
     def diff(self, ctx: ToolContext) -> str:
         from omni.workspace.diffs import unified_diff
 
-        return unified_diff(ctx.workspace.name(self.path), self.before and self.before.plain, self.after.plain)
+        return unified_diff(ctx.workspace.name(self.path), self.before.plain if self.before else None, self.after.plain)
 
     def make(self, ctx: ToolContext) -> str:
         ctx.workspace.write(self.path, self.after)

@@ -6,7 +6,7 @@ from typing import TextIO
 
 from omni.core import events as ev
 from omni.core.text import printable, revealed
-from omni.surfaces.wording import call_subject, duration, failure_gist, turn_summary
+from omni.surfaces.wording import call_subject, duration, event_line, failure_gist, turn_summary
 
 SLOW_SECONDS = 3  # a shorter wait is not worth a line
 REMINDER_SECONDS = 30
@@ -66,10 +66,6 @@ class Printer:
 
 def _line(event: ev.Event) -> str:
     match event:
-        case ev.Notice():
-            return event.text if event.level == "info" else f"{event.level}: {event.text}"
-        case ev.ModelRetry():
-            return f"! {event.reason} Trying again in {duration(event.delay)}."
         case ev.ToolStart():
             return f"→ {event.name} {call_subject(event.arguments)}"
         case ev.ToolResult(ok=False):
@@ -81,4 +77,6 @@ def _line(event: ev.Event) -> str:
             return revealed("\n".join(filter(None, [detail, event.title + why, choices])))
         case ev.TurnEnd():
             return "\n".join(filter(None, [event.reason, f"[{turn_summary(event)}]"]))
-    return ""
+    if not (line := event_line(event)):
+        return ""
+    return f"{line.tone}: {line.text}" if line.tone in ("warning", "error") else line.text
