@@ -1,0 +1,1 @@
+"""Parsers for what test runners print."""
