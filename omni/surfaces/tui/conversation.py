@@ -1,0 +1,91 @@
+"""Turns a session's events into the entries of a transcript."""
+
+from typing import TypeVar
+
+from omni.core import events as ev
+from omni.core.messages import Json
+from omni.surfaces.tui.entries import Call, Entry, Output, Prompt, Reasoning, Remark, Reply, Streamed
+from omni.surfaces.wording import Line, call_subject, event_line, turn_summary
+
+AnyEntry = TypeVar("AnyEntry", bound=Entry)
+
+
+class Conversation:
+    """Entries are only ever appended, so their positions hold. One that turns out void is left empty."""
+
+    def __init__(self, *, show_thinking: bool) -> None:
+        self.entries: list[Entry] = []
+        self._show_thinking, self._expanded = show_thinking, False
+        self._streams: dict[type[Streamed], Streamed] = {}
+        self._calls: dict[str, Call] = {}
+        self._arguments: dict[str, Json] = {}  # a call that never starts is known only from the reply
+
+    def add(self, entry: AnyEntry) -> AnyEntry:
+        self._fold(entry)
+        self.entries.append(entry)
+        return entry
+
+    def toggle_details(self) -> None:
+        self._expanded = not self._expanded
+        for entry in self.entries:
+            self._fold(entry)
+
+    def take(self, event: ev.Event) -> None:
+        match event:
+            case ev.TurnStart(prompt=text) | ev.TurnSteer(text=text):
+                self._end_streams()
+                self.add(Prompt(text))
+            case ev.ReasoningDelta():
+                self._stream(Reasoning).append(event.text)
+            case ev.TextDelta():
+                self._stream(Reply).append(event.text)
+            case ev.ModelReply():
+                self._replace_streams(event.reasoning, event.text)
+                self._arguments = {call.id: call.arguments for call in event.calls}
+            case ev.ToolStart():
+                self._calls[event.id] = self.add(Call(event.name, call_subject(event.arguments), event.diff))
+            case ev.ToolOutput() if event.id in self._calls:
+                self._calls[event.id].update(event)
+            case ev.ToolDenied() | ev.ToolResult():
+                self._settle_call(event)
+            case ev.CommandOutput():
+                self.add(Output(event.text))
+            case ev.TurnEnd():
+                self._end_streams()
+                reason = Line(event.reason, "error" if event.status == "error" else "warning")
+                self.add(Remark(reason, Line(turn_summary(event))))
+            case _:
+                if isinstance(event, ev.ModelRetry):
+                    self._replace_streams("", "")
+                if line := event_line(event):
+                    self.add(Remark(line))
+
+    def _fold(self, entry: Entry) -> None:
+        if isinstance(entry, Call | Reasoning):
+            entry.expand(self._expanded or (self._show_thinking and isinstance(entry, Reasoning)))
+
+    def _stream(self, kind: type[Streamed]) -> Streamed:
+        if kind not in self._streams:
+            if kind is Reply:
+                self._stream(Reasoning)  # keeps its place, for reasoning that is found in the text afterwards
+            self._streams[kind] = self.add(kind())
+        return self._streams[kind]
+
+    def _replace_streams(self, reasoning: str, text: str) -> None:
+        for kind, whole in ((Reasoning, reasoning), (Reply, text)):
+            if whole or kind in self._streams:
+                self._stream(kind).finish(whole)
+        self._streams.clear()
+
+    def _end_streams(self) -> None:
+        """What was said before an interruption stays."""
+        for stream in self._streams.values():
+            stream.finish(stream.text)
+        self._streams.clear()
+
+    def _settle_call(self, event: ev.ToolDenied | ev.ToolResult) -> None:
+        if event.id not in self._calls:
+            self._calls[event.id] = self.add(Call(event.name, call_subject(self._arguments.get(event.id, {}))))
+        self._calls[event.id].update(event)
+        if isinstance(event, ev.ToolResult):
+            del self._calls[event.id]

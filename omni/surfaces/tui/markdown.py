@@ -1,0 +1,106 @@
+"""Markdown as rows. Slow to import, so it is loaded with the first reply."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode as Node
+from textual.content import Content
+
+from omni.surfaces.tui.rows import NOTHING, Row, styled
+
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline $primary"}
+
+
+class MarkdownRows:
+    """Renders a text that grows. Only its last blocks can still change, so the others are rendered once."""
+
+    def __init__(self) -> None:
+        self._settled: list[Row] = []
+        self._settled_lines = 0
+
+    def render(self, text: str) -> list[Row]:
+        rest = text.split("\n", self._settled_lines)[-1]
+        blocks = Node(_PARSER.parse(rest)).children
+        # Two stay open, since a half-written "2" is a paragraph that may yet join the list before it.
+        if len(blocks) > 2 and (span := blocks[-2].map):
+            self._settled += [*_spaced(blocks[:-2]), Row()]
+            self._settled_lines += span[0]
+            blocks = blocks[-2:]
+        return self._settled + _spaced(blocks)
+
+
+def _spaced(blocks: list[Node]) -> list[Row]:
+    return [row for block in blocks for row in (Row(), *_block(block))][1:]
+
+
+def _block(node: Node) -> list[Row]:
+    match node.type:
+        case "heading":
+            return _paragraph(_inline(node).stylize_before("bold $primary"))
+        case "fence" | "code_block":
+            return _code(node.content.removesuffix("\n"), node.info.strip().partition(" ")[0])
+        case "bullet_list" | "ordered_list":
+            return list(_list(node))
+        case "blockquote":
+            bar = styled("│ ", "$muted")
+            return _indented(_spaced(node.children), bar, bar)
+        case "table":
+            return _table(node)
+        case "hr":
+            return [Row(styled("─" * 24, "$rule"))]
+    return _paragraph(_inline(node))
+
+
+def _paragraph(text: Content) -> list[Row]:
+    return [Row(line) for line in text.split("\n", allow_blank=True)]
+
+
+def _inline(node: Node) -> Content:
+    match node.type:
+        case "text":
+            return styled(node.content)  # an entity such as &#27; has become a control code by now
+        case "code_inline":
+            return styled(node.content, "$secondary")
+        case "softbreak" | "hardbreak":
+            return Content("\n")
+    text = NOTHING.join(_inline(child) for child in node.children)
+    if style := _INLINE_STYLES.get(node.type):
+        text = text.stylize_before(style)
+    if node.type in ("link", "image"):  # never clickable: the address is shown instead
+        address = str(node.attrs.get("href") or node.attrs.get("src") or "")
+        if address not in ("", text.plain):
+            text += styled(f" ({address})", "$muted")
+    return text
+
+
+def _code(code: str, language: str) -> list[Row]:
+    from omni.surfaces.tui.syntax import highlighted
+
+    return [Row(line.pad_left(1), fill="on $surface") for line in highlighted(code, language)]
+
+
+def _list(node: Node) -> Iterator[Row]:
+    for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
+        marker = f"{number}. " if node.type == "ordered_list" else "• "
+        rows = [row for child in item.children for row in _block(child)] or [Row()]
+        yield from _indented(rows, styled(marker, "$muted"), Content(" " * len(marker)))
+
+
+def _indented(rows: list[Row], lead: Content, hang: Content) -> list[Row]:
+    return [
+        Row(row.body, (hang if number else lead) + row.lead, hang + row.hang, row.fill)
+        for number, row in enumerate(rows)
+    ]
+
+
+def _table(node: Node) -> list[Row]:
+    cells = [[_inline(cell) for cell in row.children] for part in node.children for row in part.children]
+    widths = [max(cell.cell_length for cell in column) for column in zip_longest(*cells, fillvalue=NOTHING)]
+    head, *body = (
+        Content("  ").join(cell.pad_right(width - cell.cell_length) for cell, width in zip(row, widths, strict=False))
+        for row in cells
+    )
+    rule = styled("  ".join("─" * width for width in widths), "$rule")
+    return [Row(head.rstrip().stylize("bold")), Row(rule, wraps=False), *(Row(line.rstrip()) for line in body)]

@@ -1,0 +1,61 @@
+"""Styled text that is wrapped only once the width is known."""
+
+from dataclasses import dataclass, field
+
+from textual.content import Content
+
+from omni.core.text import count, printable
+
+NOTHING = Content("")
+INDENT = Content("  ")
+TAB_SIZE = 4
+
+
+@dataclass
+class Row:
+    """One paragraph. `lead` goes before its first line, and `hang`, as wide, before the others."""
+
+    body: Content = NOTHING
+    lead: Content = NOTHING
+    hang: Content = NOTHING
+    fill: str = ""  # a style for the whole width, such as a background
+    wraps: bool = True  # otherwise it is cut short
+    _wrapped: tuple[int, list[Content]] | None = field(default=None, init=False, repr=False)
+
+    def lines(self, width: int) -> list[Content]:
+        if not self._wrapped or self._wrapped[0] != width:
+            self._wrapped = width, self._wrap(max(width - self.lead.cell_length, 4))
+        return self._wrapped[1]
+
+    def _wrap(self, room: int) -> list[Content]:
+        body = self.body.expand_tabs(TAB_SIZE)
+        if body.cell_length <= room:
+            parts = [body]
+        else:
+            parts = body.wrap(room) if self.wraps else [body.truncate(room, ellipsis=True)]
+        if self.fill:
+            parts = [part.pad_right(max(room - part.cell_length, 0)).stylize_before(self.fill) for part in parts]
+        return [(self.hang if number else self.lead) + part for number, part in enumerate(parts)]
+
+
+def styled(text: str, style: str = "") -> Content:
+    """The way in for outside text: never markup, and with no control codes."""
+    return Content.styled(printable(text), style) if style else Content(printable(text))
+
+
+def text_rows(text: str, style: str = "", margin: Content = INDENT) -> list[Row]:
+    return [Row(styled(line, style), margin, margin) for line in text.split("\n")]
+
+
+def left_out(lines: int, margin: Content) -> Row:
+    return Row(styled(f"… {count(lines, 'more line')}", "$muted"), margin, margin)
+
+
+def diff_lines(diff: str) -> list[tuple[str, str]]:
+    """Each line with its style. Only what precedes the first hunk is a header: a removed `-- x` looks like one."""
+    styles = {"+": "$success on $added", "-": "$error on $removed", "@": "$muted"}
+    lines, in_hunk = [], False
+    for line in diff.split("\n"):
+        in_hunk = in_hunk or line.startswith("@@")
+        lines.append((line, styles.get(line[:1], "") if in_hunk else "$muted"))
+    return lines
