@@ -8,6 +8,7 @@ from omni.surfaces.tui.entries import Call, Entry, Output, Prompt, Reasoning, Re
 from omni.surfaces.wording import Line, call_subject, event_line, turn_summary
 
 AnyEntry = TypeVar("AnyEntry", bound=Entry)
+SUBJECT_CHARACTERS = 2000  # an expanded call shows all of these
 
 
 class Conversation:
@@ -43,7 +44,7 @@ class Conversation:
                 self._replace_streams(event.reasoning, event.text)
                 self._arguments = {call.id: call.arguments for call in event.calls}
             case ev.ToolStart():
-                self._calls[event.id] = self.add(Call(event.name, call_subject(event.arguments), event.diff))
+                self._begin_call(event.id, event.name, event.arguments, event.diff)
             case ev.ToolOutput() if event.id in self._calls:
                 self._calls[event.id].update(event)
             case ev.ToolDenied() | ev.ToolResult():
@@ -83,9 +84,12 @@ class Conversation:
             stream.finish(stream.text)
         self._streams.clear()
 
+    def _begin_call(self, call_id: str, name: str, arguments: Json, diff: str = "") -> None:
+        self._calls[call_id] = self.add(Call(name, call_subject(arguments, SUBJECT_CHARACTERS), diff))
+
     def _settle_call(self, event: ev.ToolDenied | ev.ToolResult) -> None:
         if event.id not in self._calls:
-            self._calls[event.id] = self.add(Call(event.name, call_subject(self._arguments.get(event.id, {}))))
+            self._begin_call(event.id, event.name, self._arguments.get(event.id, {}))
         self._calls[event.id].update(event)
         if isinstance(event, ev.ToolResult):
             del self._calls[event.id]

@@ -9,7 +9,7 @@ from omni.core.text import printable
 
 PASTE_GAP_SECONDS = 0.02  # keys that come closer together than this were not typed
 PLACEHOLDER = "Ask for a change, or / for commands"
-_NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
+_NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")  # the last two only where the terminal reports them
 _PASTED = {"enter": "\n", "tab": "\t"}
 
 

@@ -17,7 +17,7 @@ class QuestionPanel(VerticalGroup):
         padding: 0 1;
         border: round $warning;
         border-subtitle-color: $warning;
-        & VerticalScroll { height: auto; max-height: 45vh; scrollbar-size-vertical: 1; }
+        & VerticalScroll { height: auto; max-height: 4; scrollbar-size-vertical: 1; }
     }
     """
 
@@ -25,14 +25,15 @@ class QuestionPanel(VerticalGroup):
         super().__init__()
         self._detail, self._choices = Static(markup=False), Static(markup=False)
         self.scroller = VerticalScroll(self._detail, can_focus=False)
+        self._room = 0
 
     def compose(self) -> ComposeResult:
         yield self.scroller
         yield self._choices
 
     def on_mount(self) -> None:
-        for attribute in ("scroll_y", "virtual_size", "show_vertical_scrollbar"):
-            self.watch(self.scroller, attribute, lambda: self.call_after_refresh(self._say_what_is_below), init=False)
+        self.screen.screen_layout_refresh_signal.subscribe(self, lambda _: self._fit())
+        self.watch(self.scroller, "scroll_y", self._say_what_is_below, init=False)
 
     def show(self, question: Question) -> None:
         lines = [(question.title, "bold")]
@@ -49,6 +50,19 @@ class QuestionPanel(VerticalGroup):
         self.display = True
         self.scroller.scroll_home(animate=False)
 
+    def _fit(self) -> None:
+        """Takes what room the screen can spare, so that neither the choices nor the prompt are pushed off it."""
+        if not self.display:
+            return
+        widgets = self.screen.displayed_children
+        fixed = [one for one in widgets if not (one.styles.height and one.styles.height.is_fraction)]
+        taken = sum(one.outer_size.height for one in fixed) - self.scroller.outer_size.height
+        height = self.screen.size.height
+        if (room := max(height - taken - max(height // 8, 1), 2)) != self._room:
+            self._room = self.scroller.styles.max_height = room
+        self._say_what_is_below()
+
     def _say_what_is_below(self) -> None:
         below = self.scroller.max_scroll_y - self.scroller.scroll_offset.y
-        self.border_subtitle = f"↓ {below:,} more · PgDn" if below > 0 else ""
+        if (subtitle := f"↓ {below:,} more · PgDn" if below > 0 else "") != (self.border_subtitle or ""):
+            self.border_subtitle = subtitle
