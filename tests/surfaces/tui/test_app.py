@@ -1,0 +1,199 @@
+"""The app, driven by Textual's Pilot against a real session with a scripted model."""
+
+import asyncio
+import json
+import os
+import time
+from contextlib import asynccontextmanager
+
+import pytest
+from textual import events
+
+from omni.config.options import Options
+from omni.core import events as ev
+from omni.session import Session
+from omni.session.setup import load_setup
+from omni.surfaces.tui import answering
+from omni.surfaces.tui.app import OmniApp
+from omni.surfaces.tui.markdown import MarkdownRows
+from omni.surfaces.tui.prompt import PromptInput
+from omni.surfaces.tui.question import QuestionPanel
+from omni.surfaces.tui.transcript import Transcript
+
+
+class User:
+    def __init__(self, pilot, session):
+        self.pilot, self.session, self.app = pilot, session, pilot.app
+        self.prompt, self.transcript = self.app.query_one(PromptInput), self.app.query_one(Transcript)
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    def burst(self, *keys):
+        for key in keys:
+            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+
+    async def submit(self, text):
+        self.app.post_message(events.Paste(text))
+        await until(lambda: self.prompt.text.endswith(text))
+        await asyncio.sleep(0.03)
+        await self.pilot.press("enter")
+
+    async def sees(self, text):
+        await until(lambda: text in self.screen, lambda: f"{text!r} is not in\n{self.screen}")
+
+
+async def until(condition, why=lambda: "it never happened"):
+    deadline = time.monotonic() + 10
+    while not condition():
+        assert time.monotonic() < deadline, why()
+        await asyncio.sleep(0.03)
+
+
+def call(name, **arguments):
+    return {"calls": [{"name": name, "arguments": arguments}]}
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("OMNI_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("OMNI_HOME", str(tmp_path / "home"))
+    (tmp_path / "project").mkdir()
+    monkeypatch.chdir(tmp_path / "project")
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def start(project):
+    @asynccontextmanager
+    async def start(*replies, size=(80, 24), **options):
+        (project.parent / "script.json").write_text(json.dumps(replies))
+        setup = load_setup(Options(model="mock:../script.json", no_probe=True, **options))
+        session = await Session.open(setup, attended=True)
+        try:
+            async with OmniApp(session).run_test(size=size) as pilot:
+                yield User(pilot, session)
+        finally:
+            await session.close()
+
+    return start
+
+
+async def test_a_reply_is_markdown_but_never_markup_and_is_there_on_resuming(start):
+    reply = {"reasoning": "private musing", "text": "A **bold** a[/] b[red] &#27;[2J <tag> [site](http://x.test)"}
+    async with start(reply, size=(60, 14)) as user:
+        assert "mock:../script.json" in user.screen
+        await user.submit("why [/bold] here")
+        await user.sees("done · ")
+    async with start(continue_last=True) as user:
+        await user.sees("A bold a[/] b[red]")
+        assert "<tag> site (http://x.test)" in user.screen and "why [/bold] here" in user.screen
+        assert "\x1b" not in user.screen and "private musing" not in user.screen
+        await user.pilot.press("ctrl+o")
+        await user.sees("private musing")
+
+
+async def test_a_paste_never_submits_even_when_it_is_not_marked(start):
+    async with start() as user:
+        user.app.post_message(events.Paste("one\r\n/two\n"))
+        await until(lambda: user.prompt.text)
+        user.burst("a", "enter", "tab", "b", "enter")
+        await until(lambda: user.prompt.text == "one\n/two\na\n\tb\n", lambda: user.prompt.text)
+
+
+async def test_only_a_key_that_stands_alone_approves(start, project, monkeypatch):
+    monkeypatch.setattr(answering, "READING_SECONDS", 0)
+    async with start(call("write_file", path="a.txt", content="quince\u202e"), {"text": "Written."}) as user:
+        await user.submit("write it")
+        await user.sees("+quince\\u202e")
+        await asyncio.sleep(answering.TYPING_SECONDS)
+        user.burst(*"any")
+        await asyncio.sleep(answering.TYPING_SECONDS)
+        assert user.prompt.text == "any" and not (project / "a.txt").exists()
+        await user.pilot.press("tab", "y")
+        await user.sees("Written.")
+        assert (project / "a.txt").exists() and user.prompt.text == "any"
+
+
+async def test_an_early_key_is_not_an_answer_and_a_refusal_can_give_a_reason(start, project, monkeypatch):
+    monkeypatch.setattr(answering, "READING_SECONDS", 60)
+    monkeypatch.setattr(answering, "TYPING_SECONDS", 0)
+    async with start(call("bash", command="touch made")) as user:
+        await user.submit("go")
+        await user.sees("$ touch made")
+        await user.pilot.press("y")
+        await asyncio.sleep(answering.ALONE_SECONDS + 0.1)
+        await user.pilot.press("ctrl+n")
+        await user.submit("ou must not")
+        await user.sees("Not run: you must not")
+        assert "bash touch made" in user.screen and not (project / "made").exists()
+
+
+async def test_all_of_a_long_question_can_be_read_in_a_small_window(start):
+    content = "".join(f"line {number}\n" for number in range(20))
+    async with start(call("write_file", path="a.txt", content=content), size=(60, 14)) as user:
+        await user.submit("go")
+        await user.sees("more · PgDn")
+        assert "No" in user.screen and "mock:" in user.screen
+        await user.pilot.press(*["pagedown"] * 9)
+        await user.sees("+line 19")
+        await user.pilot.press("escape")
+        await until(lambda: not user.app.query_one(QuestionPanel).display)
+
+
+async def test_text_is_queued_until_the_model_gets_it(start, project):
+    async with start(
+        call("bash", command="echo $((6 * 7))x; until [ -e go ]; do sleep 0.1; done"), mode="auto"
+    ) as user:
+        await user.submit("run it")
+        await user.sees("42x")
+        await user.submit("use tabs")
+        await user.sees("queued: use tabs")
+        (project / "go").touch()
+        await user.sees("You said: use tabs")
+        assert "queued" not in user.screen
+
+
+async def test_completion_modes_and_quitting(start):
+    async with start() as user:
+        await user.pilot.press(*"/pl")
+        await user.sees("Switch to plan mode")
+        await user.submit("")
+        await user.sees("plan · mock")
+        await user.pilot.press("shift+tab")
+        await user.sees("build · mock")
+        await user.pilot.press("x", "ctrl+c")
+        assert user.prompt.text == "" and user.app.return_code is None
+        await user.pilot.press("ctrl+c")
+        assert user.app.return_code == 0
+
+
+async def test_a_retry_voids_what_was_streamed(start):
+    async with start() as user:
+        user.session.emit(ev.TextDelta("half a thought"))
+        await user.sees("half a thought")
+        user.session.emit(ev.ModelRetry("The stream was cut.", 1, 1))
+        await user.sees("The stream was cut.")
+        assert "half a thought" not in user.screen
+
+
+async def test_a_long_conversation_is_laid_out_as_it_is_read_and_holds_its_place(start):
+    async with start() as user:
+        user.transcript.replay([ev.ModelReply(f"reply {number}.") for number in range(2000)])
+        await user.sees("reply 1999.")
+        assert "reply 1940." not in user.transcript.text
+        user.transcript.scroll_home(animate=False)
+        await until(lambda: "reply 1940." in user.transcript.text)
+        user.session.emit(ev.TextDelta("more\n\n" * 50))
+        await until(lambda: "more" in user.transcript.text)
+        await user.sees("reply 1960.")
+
+
+def test_markdown_reads_the_same_streamed_as_whole():
+    text = "# A\n\nb\n\n1. c\n\n2. d\n   - e\n\n```python\nx = 1\n\ny = 2\n```\n\n> f\n\n|g|h|\n|-|-|\n|i|j|\n\nk"
+    streamed = MarkdownRows()
+    for end in range(len(text)):
+        streamed.render(text[:end])
+    assert streamed.render(text) == MarkdownRows().render(text)

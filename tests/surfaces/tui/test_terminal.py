@@ -1,0 +1,51 @@
+"""The real program in a real pseudo-terminal."""
+
+import os
+import re
+import select
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+termios = pytest.importorskip("termios")
+
+
+def read_until(terminal, wanted):
+    seen, deadline = b"", time.monotonic() + 20
+    while wanted not in seen:
+        assert time.monotonic() < deadline, seen[-2000:]
+        if select.select([terminal], [], [], 0.2)[0]:
+            seen += os.read(terminal, 65536)
+    return seen
+
+
+@pytest.mark.parametrize(("ending", "code"), [(None, 0), (signal.SIGTERM, 143), (signal.SIGHUP, 129)])
+def test_it_answers_without_colour_and_gives_the_terminal_back(tmp_path, ending, code):
+    terminal, child = os.openpty()
+    termios.tcsetwinsize(child, (24, 80))
+    before = termios.tcgetattr(child)
+    environment = {"PATH": os.environ["PATH"], "OMNI_HOME": str(tmp_path / "home"), "TERM": "xterm", "NO_COLOR": "1"}
+    command = [sys.executable, "-m", "omni", "--model", "mock:echo", "--no-probe"]
+    omni = subprocess.Popen(command, stdin=child, stdout=child, stderr=child, cwd=tmp_path, env=environment)
+    try:
+        read_until(terminal, b"mock:echo")
+        os.write(terminal, b"\x1b[200~hello\x1b[201~")
+        read_until(terminal, b"hello")
+        os.write(terminal, b"\r")
+        assert not re.search(rb"\x1b\[(\d+;)*[349][0-8][;m]", read_until(terminal, b"You said: hello"))
+        if ending:
+            omni.send_signal(ending)
+        else:
+            os.write(terminal, b"\x03\x03")
+        last = read_until(terminal, b"omni --resume")
+        assert omni.wait(10) == code
+        assert all(reset in last for reset in (b"\x1b[?1049l", b"\x1b[?25h", b"\x1b[?1000l", b"\x1b[?2004l"))
+        assert termios.tcgetattr(child) == before
+    finally:
+        omni.kill()
+        omni.wait()
+        os.close(terminal)
+        os.close(child)
