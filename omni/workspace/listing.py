@@ -1,6 +1,5 @@
 """Walking a project as git would, without needing a repository."""
 
-import fnmatch
 import os
 import re
 import time
@@ -18,31 +17,87 @@ ALWAYS_SKIPPED = frozenset(
 )
 # A file system's clock is coarse, so a time this recent does not prove that nothing changed since.
 CLOCK_SLACK_NS = 50_000_000
+POSIX_CLASSES = {
+    "alnum": "a-zA-Z0-9",
+    "alpha": "a-zA-Z",
+    "blank": r" \t",
+    "digit": "0-9",
+    "lower": "a-z",
+    "punct": r"!-/:-@\[-`{-~",
+    "space": r" \t-\r",
+    "upper": "A-Z",
+    "xdigit": "0-9a-fA-F",
+}
+_NOTHING = "(?!)"
+_TOKEN = re.compile(
+    r"(?P<deep>(?<![^/])\*{2,}(?:/|$))|\*+|\\.|\[(?P<negated>[!^]?+)(?P<members>\]?+(?:\[:\w+:\]|\\.|[^\]\\])*+)\]|."
+)
+_MEMBER = re.compile(r"\[:(?P<named>\w+):\]|(?P<low>\\?.)(?:-(?P<high>\\?.))?")
+
+
+class _Rule(Struct, frozen=True):
+    regex: str
+    anchored: bool  # fits the path below its `.gitignore`, not just the name
+    folders_only: bool
+    ignores: bool
 
 
 class _IgnoreFile:
-    """One `.gitignore`. `base` is its folder, with a final slash."""
+    """One `.gitignore`. `base` is its folder, with a final slash.
+
+    A rule is held against one entry, never against its parents: the walk has already judged those. Libraries that
+    judge a whole path get re-inclusion wrong here, and hide files under rules such as `*`, `!*/`, `!*.py`.
+    """
 
     def __init__(self, base: str, text: str) -> None:
-        from pathspec import GitIgnoreSpec
-
         self.base = base
-        self._spec = GitIgnoreSpec([])
+        self._rules: list[_Rule] = []
         endings = []
-        for line in text.split("\n"):
-            if line.strip() and not line.startswith("#"):
-                try:
-                    self._spec += GitIgnoreSpec.from_lines([line])
-                except (ValueError, re.error):
-                    continue  # git, too, skips a pattern that it cannot read
-                ending = line.removeprefix("!").rstrip().rstrip("/").rpartition("/")[2]
-                endings.append(fnmatch.translate("*" if "\\" in ending or "[^" in ending else ending))
+        for line in _bytewise(text).split("\n"):
+            trimmed = line.rstrip(" ")
+            line = line[: len(trimmed) + trimmed.endswith("\\")]  # an escaped space stays
+            pattern = line.removeprefix("!").removesuffix("/")
+            if pattern and not line.startswith("#"):
+                regex = _regex(pattern.removeprefix("/"))
+                self._rules.append(_Rule(regex, "/" in pattern, line.endswith("/"), not line.startswith("!")))
+                endings.append(_regex(pattern.rpartition("/")[2]))
         # Most names fit the last part of no pattern, and one regex says so far sooner than trying each pattern.
-        self._may_match = re.compile("|".join(endings) or "(?!)").match
+        self._may_match = re.compile("|".join(endings) or _NOTHING).fullmatch
 
     def ignores(self, path: str, name: str) -> bool | None:
         """`None` when no pattern speaks of the path. A folder's path ends with a slash."""
-        return self._spec.check_file(path[len(self.base) :]).include if self._may_match(name) else None
+        if self._may_match(name := _bytewise(name)):
+            is_folder, below = path.endswith("/"), _bytewise(path[len(self.base) :].removesuffix("/"))
+            for rule in reversed(self._rules):
+                if (is_folder or not rule.folders_only) and re.fullmatch(rule.regex, below if rule.anchored else name):
+                    return rule.ignores
+        return None
+
+
+def _bytewise(text: str) -> str:
+    """One character for each byte, which is what git's `?` and `[...]` match."""
+    return text if text.isascii() else text.encode(errors="surrogateescape").decode("latin-1")
+
+
+def _regex(pattern: str) -> str:
+    def translate(token: re.Match[str]) -> str:
+        if token["members"]:
+            members = _MEMBER.sub(_member, token["members"])
+            return f"(?!/)[{'^' if token['negated'] else ''}{members}]"
+        if token["deep"]:
+            return "(?:[^/]+/)*" if token[0].endswith("/") else "(?s:.*)"
+        # git gives up on a pattern with an open bracket or a final backslash.
+        special = {"*": "[^/]*", "?": "[^/]", "[": _NOTHING, "\\": _NOTHING}
+        return special.get(token[0].rstrip("*") or "*") or re.escape(token[0][-1])
+
+    return _TOKEN.sub(translate, pattern)
+
+
+def _member(found: re.Match[str]) -> str:
+    if found["named"]:
+        return POSIX_CLASSES.get(found["named"], "/")
+    low, high = found["low"][-1], (found["high"] or found["low"])[-1]
+    return f"{re.escape(low)}-{re.escape(max(low, high))}"
 
 
 Rules = tuple[_IgnoreFile, ...]
