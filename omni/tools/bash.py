@@ -6,6 +6,7 @@ from omni.core.errors import ToolError
 from omni.core.text import printable
 from omni.core.tool import Effect
 from omni.tools.base import ToolContext, tool
+from omni.tools.shell import MAX_OUTPUT_BYTES
 
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 3600
@@ -23,6 +24,8 @@ async def bash(args: BashArgs, ctx: ToolContext) -> str:
     seconds = min(args.timeout, MAX_SECONDS) if args.timeout > 0 else DEFAULT_SECONDS
     finished = await ctx.shell.run(["bash", "-c", args.command], seconds, ctx.show)
     output = _as_on_screen(finished.output)
+    if finished.size > MAX_OUTPUT_BYTES:  # the note in the middle does not survive the executor's own clipping
+        output += f"\n[The whole output was {finished.size:,} bytes.]"
     if finished.code == 0:
         return output or "[No output.]"
     if finished.code is None:

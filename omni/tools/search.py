@@ -88,7 +88,7 @@ async def grep(args: GrepArgs, ctx: ToolContext) -> str:
     names = await asyncio.to_thread(_files, top, args.glob, ctx) if top.is_dir() else [ctx.workspace.name(top)]
     found: list[str] = []
     for batch in _batches([name for name in names if _is_plain_file(ctx.workspace.root, name)]):
-        found += await _search(args.pattern, batch, ctx)
+        found += await _search(args.pattern, batch, ctx, find_ripgrep())
         if len(found) > MAX_MATCHES:
             found[MAX_MATCHES:] = ["[More matches. Narrow the pattern, the path or the glob.]"]
             break
@@ -115,9 +115,9 @@ def _batches(names: list[str]) -> list[list[str]]:
     return batches
 
 
-async def _search(pattern: str, names: list[str], ctx: ToolContext) -> list[str]:
+async def _search(pattern: str, names: list[str], ctx: ToolContext, ripgrep: str | None) -> list[str]:
     """Both searchers are given the same list of files, and run as processes so that a slow pattern can be killed."""
-    if ripgrep := find_ripgrep():
+    if ripgrep:
         options = "--no-config --no-messages --null --with-filename --line-number --no-heading --crlf --engine=auto"
         limits = [f"--max-count={MAX_MATCHES + 1}", "--max-columns=1000", "--max-columns-preview"]
         argv = [ripgrep, *options.split(), *limits, "--regexp", pattern, "--"]
@@ -128,5 +128,7 @@ async def _search(pattern: str, names: list[str], ctx: ToolContext) -> list[str]
         raise ToolError(f"The search took over {SEARCH_SECONDS} s. Use a simpler pattern, or a narrower path.")
     matches = sorted(_MATCH_LINE.findall(finished.output), key=lambda match: match[0])
     if finished.code > 1 and not matches and finished.output:
+        if ripgrep:  # some builds have no look-around or back-references
+            return await _search(pattern, names, ctx, None)
         raise ToolError(f"The pattern is not a valid regex. Escape ( [ {{ and the like with \\.\n{finished.output}")
     return [f"{name}:{number}:{line[:MAX_LINE_LENGTH]}" for name, number, line in matches]

@@ -1,6 +1,7 @@
 """Running a process so that it always comes back: no input, bounded output, and a group that can be killed."""
 
 import asyncio
+import codecs
 import os
 import signal
 import subprocess
@@ -33,6 +34,7 @@ UNATTENDED = {
 class Finished(Struct, frozen=True):
     output: str
     code: int | None  # None if it ran out of time
+    size: int = 0  # of all the output, in bytes
 
 
 class _Capture(asyncio.SubprocessProtocol):
@@ -40,12 +42,13 @@ class _Capture(asyncio.SubprocessProtocol):
 
     def __init__(self, show: Callable[[str], None] | None) -> None:
         self.show = show
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.head, self.tail, self.size = bytearray(), bytearray(), 0
         self.exited, self.closed = asyncio.Event(), asyncio.Event()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if self.show and self.size < MAX_OUTPUT_BYTES:
-            self.show(data.decode(errors="replace"))
+            self.show(self._decoder.decode(data))
         self.size += len(data)
         room = MAX_OUTPUT_BYTES // 2 - len(self.head)
         self.head += data[:room]
@@ -98,7 +101,7 @@ class Shell:
                     await capture.exited.wait()
             capture.show = None
             self._forget_ended()
-        return Finished(capture.text(), code)
+        return Finished(capture.text(), code, capture.size)
 
     def _forget_ended(self) -> None:
         """A process id may be given out again once its group is empty, so it must not be kept."""

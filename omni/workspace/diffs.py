@@ -11,7 +11,7 @@ _Gap = tuple[int, int, int, int]  # old lines [0]:[1] became new lines [2]:[3]
 
 def unified_diff(name: str, before: str | None, after: str | None) -> str:
     """`None` stands for no file."""
-    old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
+    old, new = _lines(before), _lines(after)
     lines = [f"--- {'/dev/null' if before is None else name}", f"+++ {'/dev/null' if after is None else name}"]
     for gaps in _hunks(_gaps(old, new)):
         lead, trail = min(CONTEXT, gaps[0][0]), min(CONTEXT, len(old) - gaps[-1][1])
@@ -24,6 +24,12 @@ def unified_diff(name: str, before: str | None, after: str | None) -> str:
             position = old_end
         lines += [f" {line}" for line in old[position:end]]
     return "\n".join(lines)
+
+
+def _lines(text: str | None) -> list[str]:
+    """An unended last line carries its marker, so that it also differs from the same line with an end."""
+    *ended, last = (text or "").split("\n")
+    return [*ended, f"{last}\n\\ No newline at end of file"] if last else ended
 
 
 def _span(start: int, end: int) -> str:
