@@ -1,5 +1,6 @@
 """The `omni` command. Each subcommand is a module with a `main`, imported only when it is called."""
 
+import errno
 import gc
 import os
 import sys
@@ -7,6 +8,7 @@ from importlib import import_module
 
 SUBCOMMANDS = {
     "doctor": "check the config, the model server and the state folder",
+    "probe": "measure the model, and explain how Omni will drive it",
     "sessions": "list earlier conversations",
 }
 
@@ -20,6 +22,7 @@ def main(arguments: list[str]) -> int:
     from omni.core.errors import OmniError, UsageError
     from omni.core.text import printable
 
+    sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     name, rest = (arguments[0], arguments[1:]) if arguments and arguments[0] in SUBCOMMANDS else ("chat", arguments)
@@ -33,7 +36,8 @@ def main(arguments: list[str]) -> int:
         return 130
     except OSError as error:
         if not isinstance(error, BrokenPipeError):  # a reader such as `head` leaving early is no news
-            print(f"omni: {error}", file=sys.stderr)
+            fix = " Free some space, and run it again." if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+            print(f"omni: {printable(str(error))}.{fix}", file=sys.stderr)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
         return 1
     return code

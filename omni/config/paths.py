@@ -1,5 +1,6 @@
 """Where Omni keeps things."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,6 +19,10 @@ class Paths(Struct, frozen=True):
     @property
     def dot_env(self) -> Path:
         return self.home / ".env"
+
+    @property
+    def snapshots(self) -> Path:
+        return self.home / "snapshots"
 
     @property
     def trust(self) -> Path:
@@ -47,15 +52,19 @@ class Paths(Struct, frozen=True):
             ) from error
 
 
+def _absolute(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path)).absolute()  # `Path.expanduser` raises for an unknown user
+
+
 def omni_home(environment: Mapping[str, str]) -> Path:
-    return Path(environment.get("OMNI_HOME") or "~/.omni").expanduser().absolute()
+    return _absolute(environment.get("OMNI_HOME") or "~/.omni")
 
 
 def find_paths(project: Path, environment: Mapping[str, str]) -> Paths:
     home = omni_home(environment)
 
     def place(variable: str, name: str) -> Path:
-        return Path(environment.get(variable) or home / name).expanduser().absolute()
+        return _absolute(environment.get(variable) or home / name)
 
     return Paths(
         project=project.resolve(),

@@ -1,6 +1,7 @@
 """The keys of `config.json`, and how its files are read and merged."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,7 +12,9 @@ from msgspec import Meta, Struct, field
 from omni.core.errors import ConfigError
 from omni.core.events import Mode
 from omni.core.messages import Json
-from omni.core.provider import Think
+from omni.core.policy import Policy
+from omni.core.provider import Price, Think
+from omni.core.signals import Rung
 
 MAX_CONFIG_BYTES = 1_000_000
 Positive = Annotated[int, Meta(gt=0)]
@@ -26,6 +29,7 @@ class ProviderSettings(_Section, frozen=True):
     base_url: str | None = field(default=None, name="baseURL")
     context_window: Positive | None = None
     keep_alive: str | int = "30m"
+    prices: dict[str, Price] = {}  # by model
 
 
 class PermissionSettings(_Section, frozen=True):
@@ -35,6 +39,10 @@ class PermissionSettings(_Section, frozen=True):
 
 class ModeSettings(_Section, frozen=True):
     default: Mode = "build"
+
+
+class SteeringSettings(_Section, frozen=True):
+    highest_rung: Rung = "stop"
 
 
 class UiSettings(_Section, frozen=True):
@@ -52,6 +60,9 @@ class Settings(_Section, frozen=True):
     think: Think | None = None
     system_prompt: str = ""
     max_iterations: Positive = 100
+    enable_react_fallback: bool = field(default=True, name="enableReActFallback")
+    policy: Policy = Policy()
+    steering: SteeringSettings = SteeringSettings()
     providers: dict[str, ProviderSettings] = {}
     permissions: PermissionSettings = PermissionSettings()
     modes: ModeSettings = ModeSettings()
@@ -74,12 +85,14 @@ def read_config(path: Path) -> ConfigFile:
             data = file.read(MAX_CONFIG_BYTES + 1)
         if len(data) > MAX_CONFIG_BYTES:
             raise ConfigError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes, which is too large for a config file.")
-        values = json.loads(data if data.strip() else b"{}")
+        values = json.loads(data if data.removeprefix(BOM_UTF8).strip() else b"{}")
         known = msgspec.to_builtins(msgspec.convert(values, Settings))
     except FileNotFoundError:
         return ConfigFile(path, {})
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeError as error:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
     except json.JSONDecodeError as error:
         raise ConfigError(
             f"{path}, line {error.lineno}, column {error.colno}: {error.msg}. "

@@ -7,6 +7,7 @@ from omni.config.options import Options
 from omni.config.settings import ProviderSettings, Settings
 from omni.core.errors import ConfigError, OmniError
 from omni.core.provider import Provider
+from omni.core.text import encodable
 from omni.providers.rows import ROWS, Row, Target
 
 NO_MODEL = """\
@@ -89,12 +90,13 @@ class ModelChooser:
         shares_wire = row.name == row.wire and url.rstrip("/") != row.url
         target = Target(
             row=row,
-            url=url,
-            model=model or ("" if shares_wire else row.default_model),
+            url=encodable(url),
+            model=encodable(model) or ("" if shares_wire else row.default_model),
             key=self._key(row),
             window=self._options.context or own.context_window,
             think=self._options.think or self._settings.think,
             keep_alive=own.keep_alive,
+            prices=own.prices,
         )
         provider: Provider = await import_module(f"omni.providers.{row.wire}").connect(target)
         return provider

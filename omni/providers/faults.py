@@ -21,14 +21,15 @@ _NO_TOOLS = (
     r"does not support tools|tools param requires|tool choice requires|tools? (?:use |calling )?\w* ?not supported"
 )
 _OVERFLOW = r"context (?:length|size|window)|prompt is too long|too many tokens"
+_NO_MEMORY = r"requires more system memory"
 _NO_QUOTA = r"insufficient[_ ](?:quota|balance|credit)|exceeded your current quota"
 
 
 def fault(target: Target, status: int, body: Any, retry_after: str = "") -> ProviderError:
     """`body` is the decoded error, or its text."""
     said = _message(body)
-    if target.key:
-        said = said.replace(target.key, "[the key]")
+    if target.key:  # as a whole word: local servers are often given a key such as "x"
+        said = re.sub(rf"(?<!\w){re.escape(target.key)}(?!\w)", "[the key]", said)
     said = one_line(said, 400)
     name = target.row.name
 
@@ -48,6 +49,8 @@ def fault(target: Target, status: int, body: Any, retry_after: str = "") -> Prov
         return ProviderError(
             f"The conversation no longer fits the model's window: {said}\nStart a new one, or raise --context."
         )
+    if mentions(_NO_MEMORY):
+        return ProviderError(f"{target.model} does not fit in memory: {said}\nLower --context, or use a smaller model.")
     if status == 404 and target.row.wire == "ollama" and mentions("model"):
         return ProviderError(f"Ollama has no model {target.model}. Get it with `ollama pull {target.model}`.")
     if status == 404:

@@ -145,7 +145,13 @@ class Endpoint:
         url = proxies.get(self._address.scheme) or proxies.get("all")
         if not url or proxy_bypass(self._headers["Host"]):
             return None
-        return _parse(url if "://" in url else f"http://{url}")
+        try:
+            return _parse(url if "://" in url else f"http://{url}")
+        except ConfigError:
+            raise ConfigError(
+                f"Cannot use the proxy {url.rpartition('@')[2]}: it must be an http or https address. "
+                f"Change {self._address.scheme.upper()}_PROXY, or add {self._address.hostname} to NO_PROXY."
+            ) from None
 
     async def _connect(self) -> _Connection:
         proxy = self._proxy()

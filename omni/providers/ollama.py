@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from omni.core.errors import ConfigError, PassingError, ProviderError
 from omni.core.messages import AssistantMessage, Json, Message, ToolMessage, Usage
-from omni.core.provider import Chunk, Finish, ModelInfo, RawCall, Reasoning, Request, Text
+from omni.core.provider import Chunk, Finish, ModelInfo, Price, RawCall, Reasoning, Request, Text, Think
 from omni.providers.faults import accepted, decode, fault_in_stream, query
 from omni.providers.http import Endpoint
 from omni.providers.openai import function_tools
@@ -65,9 +65,16 @@ class _Line(Struct):
 class OllamaWire:
     def __init__(self, target: Target, endpoint: Endpoint, shown: _Shown, listed: _Listed) -> None:
         self._target, self._endpoint, self._shown = target, endpoint, shown
-        window = _window(target, shown, listed)
+        size = (shown.model_info or {}).get("general.parameter_count")
         self.info = ModelInfo(
-            "ollama", target.model, endpoint.url, window, "tools" in shown.capabilities, listed.digest
+            adapter="ollama",
+            name=target.model,
+            endpoint=endpoint.url,
+            window=_window(target, shown, listed),
+            native_tools="tools" in shown.capabilities,
+            digest=listed.digest,
+            parameters=size if isinstance(size, int) else None,
+            price=target.prices.get(target.model, Price(0, 0)),
         )
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
@@ -108,7 +115,7 @@ class OllamaWire:
             "tools": function_tools(request.tools) or None,
             "options": {key: value for key, value in options.items() if value is not None},
             "format": request.answer_schema,
-            "think": self._think(),
+            "think": self._think("off" if request.brief else self._target.think),
             "keep_alive": self._target.keep_alive,
             # By default a full window silently loses the oldest messages, and the task is the first to go.
             "truncate": False,
@@ -116,8 +123,7 @@ class OllamaWire:
         }
         return {key: value for key, value in body.items() if value is not None}
 
-    def _think(self) -> bool | str | None:
-        wanted = self._target.think
+    def _think(self, wanted: Think | None) -> bool | str | None:
         if wanted is None or "thinking" not in self._shown.capabilities:
             return None
         if self._shown.family.replace("-", "") == "gptoss":  # takes only a level, and cannot be switched off
@@ -203,7 +209,10 @@ async def _best(
     for listed in (*loaded, *installed):
         if re.search(r"[:-]cloud$", listed.name):
             continue  # runs on someone else's machine, so only by name
-        shown = await query(target, endpoint, "/api/show", _Shown, {"model": listed.name})
+        try:
+            shown = await query(target, endpoint, "/api/show", _Shown, {"model": listed.name})
+        except PassingError:
+            continue  # one damaged download must not hide the other models
         if "completion" in shown.capabilities:
             if listed in loaded or "tools" in shown.capabilities:
                 return listed, shown

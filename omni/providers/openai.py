@@ -77,6 +77,9 @@ class _Draft(Struct):
     name: str = ""
     arguments: list[str] = []
 
+    def has_head(self, id: str | None, name: str) -> bool:
+        return bool(id) and (id, name) == (self.id, self.name)
+
 
 class _Calls:
     """Puts streamed pieces of calls together."""
@@ -88,8 +91,8 @@ class _Calls:
     def add(self, piece: _CallPiece) -> None:
         function = piece.function or _Function()
         draft = self._open.get(piece.index)
-        # Some servers give every call index 0, so a new id, or a name where there is no id, also starts one.
-        if not draft or (piece.id != draft.id and function.name if piece.id else function.name and draft.name):
+        # Some servers give every call index 0, so a name starts a new one, unless it repeats the open call's head.
+        if not draft or (function.name and draft.name and not draft.has_head(piece.id, function.name)):
             draft = self._open[piece.index] = _Draft(piece.id)
             self._drafts.append(draft)
         draft.name = draft.name or function.name or ""
@@ -108,7 +111,7 @@ class OpenAIWire:
     def __init__(self, target: Target, endpoint: Endpoint) -> None:
         self._target, self._endpoint = target, endpoint
         window = target.window or (target.row.window if target.is_own_service else UNKNOWN_WINDOW)
-        self.info = ModelInfo(target.row.name, target.model, endpoint.url, window)
+        self.info = ModelInfo(target.row.name, target.model, endpoint.url, window, price=target.prices.get(target.model))
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
         calls, usage, reason, done = _Calls(), Usage(), None, False

@@ -19,6 +19,11 @@ MIGRATIONS = (
             turns INTEGER NOT NULL, updated INTEGER NOT NULL, size INTEGER NOT NULL)""",
         "CREATE INDEX sessions_by_project ON sessions (project, updated)",
     ),
+    (
+        """CREATE TABLE profiles (
+            endpoint TEXT, model TEXT, digest TEXT, saved INTEGER NOT NULL, profile BLOB NOT NULL,
+            PRIMARY KEY (endpoint, model, digest))""",
+    ),
 )
 
 
@@ -29,7 +34,7 @@ async def database(path: Path) -> AsyncIterator[aiosqlite.Connection]:
         try:
             connection = await _connect(path)
         except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+            if not _is_damage(error):
                 raise
             path.replace(path.with_name(f"{path.name}.damaged"))
             connection = await _connect(path)
@@ -45,11 +50,20 @@ async def database(path: Path) -> AsyncIterator[aiosqlite.Connection]:
         ) from error
 
 
+def _is_damage(error: sqlite3.DatabaseError) -> bool:
+    """An error without a code is `_connect`'s own."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)
+    return code & 0xFF in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT)
+
+
 async def _connect(path: Path) -> aiosqlite.Connection:
     if not path.exists():
         path.touch(0o600)
     connection = await aiosqlite.connect(path, timeout=BUSY_SECONDS)
     try:
+        [(verdict,)] = await connection.execute_fetchall("PRAGMA quick_check(1)")
+        if verdict != "ok":
+            raise sqlite3.DatabaseError(verdict)
         if await _version(connection) != len(MIGRATIONS):
             await _migrate(connection, path)
     except BaseException:

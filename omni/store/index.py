@@ -1,6 +1,7 @@
 """Finding conversations. Each query first catches up with the traces, so a crash or a lost index loses nothing."""
 
 import os
+import sys
 from pathlib import Path
 
 import aiosqlite
@@ -38,7 +39,7 @@ class Index:
             rows = await connection.execute_fetchall(
                 "SELECT * FROM sessions WHERE turns AND (:project IS NULL OR project = :project) "
                 "ORDER BY updated DESC LIMIT :limit",
-                {"project": project, "limit": limit},
+                {"project": project, "limit": min(limit, sys.maxsize)},
             )
         return [Summary(*row) for row in rows]
 
@@ -62,7 +63,8 @@ class Index:
 
     def _sizes(self) -> dict[str, int]:
         with os.scandir(self._traces) as entries:
-            return {e.name.removesuffix(".jsonl"): e.stat().st_size for e in entries if e.name.endswith(".jsonl")}
+            traces = (entry for entry in entries if entry.name.endswith(".jsonl") and entry.is_file())
+            return {entry.name.removesuffix(".jsonl"): entry.stat().st_size for entry in traces}
 
     async def _catch_up(self, connection: aiosqlite.Connection) -> None:
         known = {row[0]: row[1] for row in await connection.execute_fetchall("SELECT id, size FROM sessions")}

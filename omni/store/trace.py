@@ -85,7 +85,11 @@ class Trace:
             size = os.fstat(descriptor).st_size
             if size and os.pread(descriptor, 1, size - 1) != b"\n":
                 self._pending += b"\n"  # so that a torn line does not swallow the next record
+        except StorageError:
+            self.close()
+            raise
         except OSError as error:
+            self.close()
             raise StorageError(f"Cannot open {self.path}: {error.strerror}.") from error
         if contents.records:
             self._count, self._head = contents.records[-1].n, contents.records[-1].hash

@@ -21,7 +21,8 @@ class Printer:
         self._reminder: asyncio.TimerHandle | None = None
 
     def show(self, event: ev.Event) -> None:
-        if self._reminder:
+        unseen = isinstance(event, ev.ReasoningDelta) or (isinstance(event, ev.TextDelta) and not self._words)
+        if self._reminder and not unseen:  # a model may think for minutes, and the user is still waiting
             self._reminder.cancel()
         match event:
             case ev.Waiting():
