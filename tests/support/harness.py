@@ -62,6 +62,9 @@ class Chat:
         self.events = Events()
         self._stream = session.events()
 
+    def submit(self, text):
+        self.send(Submit(text))
+
     async def until(self, *types):
         """Reads up to the next event of one of these types, and returns what it read."""
         read = Events()
@@ -75,7 +78,7 @@ class Chat:
     async def say(self, text, answers=()):
         """Submits a prompt or a slash command, gives each question the next answer, and reads until it is idle."""
         start, answers = len(self.events), list(answers)
-        self.send(Submit(text))
+        self.submit(text)
         while asked := (await self.until("question", "session.idle")).of("question"):
             assert answers, f"an unexpected question: {asked[0]}"
             choice, _, reason = answers.pop(0).partition(" ")

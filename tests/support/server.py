@@ -56,6 +56,7 @@ class Model:
     loaded: int = 0  # the window that it is loaded with
     family: str = "llama"
     parameters: str = ""
+    broken: bool = False  # listed, but the server cannot read it
 
 
 @dataclass
@@ -158,6 +159,8 @@ class ModelServer:
     def _show(self, name):
         for one in self.models:
             if one.name.lower() in (name.lower(), f"{name.lower()}:latest"):
+                if one.broken:
+                    return Refusal(500, "invalid file magic")
                 info = {"general.architecture": one.family, f"{one.family}.context_length": one.limit}
                 return _json({"capabilities": one.capabilities, "model_info": info, "parameters": one.parameters})
         return Refusal(404, f"model '{name}' not found")
