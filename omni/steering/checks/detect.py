@@ -4,8 +4,12 @@ import json
 import os
 import re
 import shlex
+from base64 import urlsafe_b64encode
 from collections.abc import Callable
 from functools import cached_property
+from glob import glob
+from hashlib import sha256
+from pathlib import Path
 from posixpath import basename, dirname
 
 from omni.core.checks import is_test_file
@@ -36,6 +40,7 @@ _PYTEST_SECTIONS = {"pyproject.toml": "[tool.pytest", "setup.cfg": "[tool:pytest
 class _Project:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self.root = workspace.root
 
     @cached_property
     def files(self) -> list[str]:
@@ -48,7 +53,7 @@ class _Project:
         return sorted(own, key=lambda name: (name.count("/"), name))
 
     def has(self, *names: str) -> bool:
-        return any(os.path.exists(self._workspace.root / name) for name in names)
+        return any(os.path.exists(self.root / name) for name in names)
 
     def text(self, name: str) -> str:
         return self._workspace.text(name).removeprefix("\ufeff").replace("\r\n", "\n")
@@ -131,7 +136,17 @@ def _interpreter(project: _Project) -> str:
     for folder in (".venv", "venv"):
         if project.has(f"{folder}/bin/python"):
             return f"{folder}/bin/python"
-    return "python3"
+    if project.has("uv.lock") and (folder := os.environ.get("UV_PROJECT_ENVIRONMENT", "")) and project.has(folder):
+        return "uv run --no-sync python"
+    return "poetry run python" if project.has("poetry.lock") and _has_poetry_environment(project.root) else "python3"
+
+
+def _has_poetry_environment(root: Path) -> bool:
+    """Poetry keeps environments in its cache, each named with a hash of the project's path."""
+    digest = urlsafe_b64encode(sha256(os.fsencode(os.path.realpath(root))).digest()).decode()[:8]
+    caches = (os.environ.get("XDG_CACHE_HOME") or "~/.cache", "~/Library/Caches")
+    folders = [os.environ.get("POETRY_VIRTUALENVS_PATH"), *(f"{cache}/pypoetry/virtualenvs" for cache in caches)]
+    return any(glob(f"*-{digest}-py*", root_dir=os.path.expanduser(folder)) for folder in folders if folder)
 
 
 def _discovery_flags(project: _Project, tests: list[str]) -> list[str]:

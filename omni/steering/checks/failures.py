@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from omni.core.checks import Failure
 from omni.core.text import count
-from omni.steering.checks.runners import node, python
+from omni.steering.checks.runners import compiled, javascript, node, python
 from omni.steering.checks.runners.report import Report
 
 _Parser = Callable[[Report], Iterable[Failure]]
@@ -20,6 +20,11 @@ _RUNNERS: tuple[_Parser, ...] = (
     python.parse_pytest,
     node.parse_tap,
     node.parse_spec,
+    javascript.parse_jest,
+    javascript.parse_vitest,
+    javascript.parse_mocha,
+    compiled.parse_go,
+    compiled.parse_cargo,
 )
 # Runners print stacks too, so these are tried only when no runner found anything.
 _SCRIPTS: tuple[_Parser, ...] = (python.parse_script, node.parse_script)

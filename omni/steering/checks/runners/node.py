@@ -28,7 +28,7 @@ _NOT_ITS_OWN_FAULT = ("subtestsFailed", "cancelledByParent")
 _TAP_SUBTEST = re.compile(r"( *)# Subtest: (.*)")
 _TAP_RESULT = re.compile(r"( *)(not )?ok \d+ - (.*?)( # (?:TODO|SKIP).*)?$")
 _TAP_ESCAPE = re.compile(r"\\([#\\])")
-_SPEC_LINE = re.compile(r"( *)([▶✖✔﹣⚠ℹ]) (.*?)( \([\d.]+ms\))?( # .*)?$")
+_SPEC_LINE = re.compile(r"( *)([▶✖✔﹣⚠ℹ]) (.*?)(?:( \([\d.]+ms\))( # .*)?)?$")
 _SPEC_RECAP = "✖ failing tests:"
 _SPEC_PLACE = re.compile(r"test at (?P<path>.+):(?P<line>\d{1,9}):\d+$")
 
@@ -37,11 +37,16 @@ def stack_places(lines: Sequence[str]) -> list[Place]:
     return places_in([line for line in lines if STACK_LINE.match(line)], _CALL)[::-1]
 
 
+def error_title(line: str) -> str:
+    """An error's first line, without the words that the compared values make needless."""
+    return _GENERATED.sub("", _ERROR_CODE.sub("", line, count=1))
+
+
 def error_message(lines: Sequence[str], compared: dict[str, str] | None = None) -> list[str]:
     """An error's text, with Node's many-line comparisons turned into what was got and what was expected."""
     first, *rest = [line for line in lines if line.strip()] or [""]
     lines = [_ERROR_CODE.sub("", first, count=1), *rest]
-    title = _GENERATED.sub("", lines[0])
+    title = error_title(first)
     for index, line in enumerate(lines):
         if line.strip().startswith("+ actual - expected"):
             return [title, *comparison_from_diff(row[indent_of(line) :] for row in lines[index + 1 :])]
@@ -120,10 +125,21 @@ def _tap_failure(report: Report, name: str, fields: dict[str, list[str]], commen
         return
     first, *rest = fields.get("error", [""])[1:] or [_scalar(fields, "error")]
     kind = _scalar(fields, "name")
-    compared = {key: _inline(fields[key]) for key in ("actual", "expected", "operator") if key in fields}
+    compared: dict[str, str] = {
+        key: _inline(fields[key]) for key in ("actual", "expected", "operator") if key in fields
+    }
     message = error_message([f"{kind}: {first}" if kind else first, *rest], compared)
     places = places_in(fields.get("stack", []), _CALL)[::-1]
-    yield report.failure(name, message, places if any(report.own_file(path) for path, _ in places) else declared)
+    yield _located(report, name, message, places, declared)
+
+
+def _located(report: Report, name: str, message: list[str], stack: list[Place], declared: list[Place]) -> Failure:
+    """Names a test with its file, so that fixing a namesake elsewhere does not rename it."""
+    file = report.own_file(declared[0][0]) if declared else None
+    in_project = any(report.own_file(path) for path, _ in stack)
+    return report.failure(
+        f"{file} > {name}" if file and file not in name else name, message, stack if in_project else declared
+    )
 
 
 def _unescaped(text: str) -> str:
@@ -166,20 +182,20 @@ def _inline(value: list[str], depth: int = 0) -> str:
 def parse_spec(report: Report) -> Iterator[Failure]:
     """The tree gives full names. Errors are in the recap, and before Node 22 in the tree too."""
     end = report.lines.index(_SPEC_RECAP) if _SPEC_RECAP in report.lines else len(report.lines)
-    recap: dict[str, list[list[str]]] = {}
-    for mark, _, below in reversed(_spec_entries(report.lines[end + 1 :])):
-        recap.setdefault(mark[3], []).append([line for line in below if not _SPEC_PLACE.match(line)])
+    recap: dict[str, list[tuple[Sequence[str], list[Place]]]] = {}
+    for mark, above, below in reversed(_spec_entries(report.lines[end + 1 :])):
+        recap.setdefault(mark[3], []).append((until(below, _SPEC_PLACE), places_in(above[-1:], _SPEC_PLACE)))
     suites = _Suites()
     for mark, above, below in _spec_entries(report.lines[:end]):
         name = suites.enter(len(mark[1]), mark[3])
         if mark[2] != "✖" or not mark[4] or mark[5]:
             continue
-        details = recap[mark[3]].pop() if recap.get(mark[3]) else [] if recap else below
+        details, declared = recap[mark[3]].pop() if recap.get(mark[3]) else ([] if recap else below, [])
         message, places = _inspected(details)
         if message[0].strip() == "'test failed'":
             message, places = _crash(above) or (["The test file failed"], [])
         if message[0] and "did not finish before its parent" not in message[0]:
-            yield report.failure(name, message, places)
+            yield _located(report, name, message, places, declared)
 
 
 def _spec_entries(lines: Sequence[str]) -> list[tuple[re.Match[str], Sequence[str], Sequence[str]]]:

@@ -101,7 +101,8 @@ def comparison(got: str, expected: str) -> list[str]:
     """Both values, each on a line. Long ones are shown around their first difference."""
     start = 0
     if max(len(got), len(expected)) > _VALUE_CHARS:
-        start = max(len(os.path.commonprefix([got, expected])) - _VALUE_CHARS // 3, 0)
+        differences = (index for index, pair in enumerate(zip(got, expected, strict=False)) if pair[0] != pair[1])
+        start = max(next(differences, min(len(got), len(expected))) - _VALUE_CHARS // 3, 0)
     end = start + _VALUE_CHARS
     return [
         f"{label}: {'…' if start else ''}{value[start:end]}{'…' if value[end:] else ''}"
