@@ -9,6 +9,7 @@ import msgspec
 
 from omni.config.options import Options
 from omni.core.events import Mode
+from omni.core.policy import Strategy
 from omni.core.provider import Think
 
 
@@ -30,13 +31,17 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
     add("--base-url", metavar="URL", help="the adapter's endpoint; with openai, any compatible server")
     add("--context", metavar="TOKENS", type=positive(int), help="the size of the model's window")
     add("--think", choices=get_args(Think), help="how much the model reasons, where it can")
-    add("--no-probe", action="store_true", help="send no requests to measure the model")
+    add("--strategy", choices=get_args(Strategy), help="how much the harness leads; skips the probe")
+    add("--no-probe", action="store_true", help="use the model's cached profile, or else the full strategy")
     add = parser.add_argument_group("permissions").add_argument
     add("--mode", choices=get_args(Mode), help="plan only reads, build asks (the default), auto acts")
     add("--allow", metavar="RULE", action="append", default=[], help="approve a tool for this run")
     add("--trust-project", action="store_true", help="use the project's .omni/config.json")
     add = parser.add_argument_group("limits").add_argument
+    add("--check", metavar="COMMAND", help="what must pass before a task counts as done")
     add("--max-steps", metavar="N", type=positive(int), help="for each turn (default 100)")
+    add("--max-time", metavar="SECONDS", type=positive(float), help="for each turn")
+    add("--max-cost", metavar="USD", type=positive(float), help="for the whole run")
 
 
 def options_from(namespace: argparse.Namespace) -> Options:

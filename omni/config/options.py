@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from omni.core.events import Mode
+from omni.core.policy import Strategy
 from omni.core.provider import Think
 
 
@@ -12,7 +13,7 @@ class Options(Struct, frozen=True, kw_only=True):
     model: str | None = None
     base_url: str | None = None
     mode: Mode | None = None
-    strategy: str | None = None
+    strategy: Strategy | None = None
     no_probe: bool = False
     check: str | None = None
     allow: tuple[str, ...] = ()

@@ -13,6 +13,7 @@ class History:
         self.prompts: list[str] = []
         self.usage = Usage()
         self.requests = 0
+        self.cost = 0.0  # of the requests whose price is known
         self._open_calls: dict[str, ToolCall] = {}
         self._results: dict[str, str] = {}
 
@@ -44,6 +45,7 @@ class History:
             case ModelUsage():
                 self.usage += event.usage
                 self.requests += 1
+                self.cost += event.cost or 0
 
     def _hear(self, text: str) -> None:
         self._close_step()

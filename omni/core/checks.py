@@ -25,5 +25,16 @@ class Failure(Struct, frozen=True):
     frames: tuple[Frame, ...] = ()
 
 
+class CheckRun(Struct, frozen=True):
+    """`failures` leaves out the `excused`: those that failed before the turn and have nothing to do with it."""
+
+    passed: bool
+    output: str
+    failures: tuple[Failure, ...] = ()
+    excused: tuple[str, ...] = ()
+    timed_out: bool = False
+    seconds: float = 0
+
+
 def is_test_file(path: str) -> bool:
     return bool(_TEST_PATH.search(path))

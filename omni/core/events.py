@@ -4,7 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from omni.core.changes import FileChange
 from omni.core.messages import Json, ToolCall, Usage
+from omni.core.signals import Rung, SignalKind
 
 Mode = Literal["plan", "build", "auto"]
 Status = Literal["done", "error", "unfinished", "blocked", "interrupted"]
@@ -77,6 +79,7 @@ class TurnEnd(_Event, frozen=True, tag="turn.end"):
     steps: int = 0
     usage: Usage = Usage()
     seconds: float = 0
+    changed: tuple[str, ...] = ()  # the files that differ from when it began
 
 
 class Waiting(_Event, frozen=True, tag="waiting"):
@@ -102,11 +105,16 @@ class ModelRetry(_Event, frozen=True, tag="model.retry"):
 
 
 class ModelUsage(_Event, frozen=True, tag="model.usage"):
-    """One request ended, after `seconds`, of which `waited` passed before its first token."""
+    """One request ended, after `seconds`, of which `waited` passed before its first token.
+
+    The counts are `estimated` when Omni stopped the reply, since a server sends its own only at the end.
+    """
 
     usage: Usage
     seconds: float
     waited: float
+    estimated: bool = False
+    cost: float | None = None  # in US dollars, if the price is known
 
 
 class ModelReply(_Event, frozen=True, tag="model.reply"):
@@ -146,6 +154,47 @@ class ToolResult(_Event, frozen=True, tag="tool.result"):
     name: str
     ok: bool
     output: str
+
+
+class HarnessCall(_Event, frozen=True, tag="harness.call"):
+    """The harness itself made a call, such as the check. The model does not see it."""
+
+    name: str
+    arguments: Json
+    ok: bool
+    output: str
+
+
+class ModelAside(_Event, frozen=True, tag="model.aside"):
+    """A request outside the conversation, such as one of the probe's. `prompt` is its last message."""
+
+    purpose: str
+    prompt: str
+    reply: str
+
+
+class FilesChanged(_Event, frozen=True, tag="files.changed"):
+    """One call changed these, or the harness took such a change back."""
+
+    changes: tuple[FileChange, ...]
+
+
+class CheckResult(_Event, frozen=True, tag="check.result"):
+    """`excused` failed before the turn as well, and have nothing to do with it."""
+
+    command: str
+    passed: bool
+    failing: tuple[str, ...] = ()
+    excused: tuple[str, ...] = ()
+    seconds: float = 0
+
+
+class Intervention(_Event, frozen=True, tag="intervention"):
+    """A detector saw trouble, and the ladder chose this rung."""
+
+    signal: SignalKind
+    rung: Rung
+    detail: str
 
 
 class Choice(Struct, frozen=True):
@@ -194,6 +243,11 @@ Event = (
     | ToolOutput
     | ToolDenied
     | ToolResult
+    | HarnessCall
+    | ModelAside
+    | FilesChanged
+    | CheckResult
+    | Intervention
     | Question
     | Answered
 )

@@ -20,6 +20,7 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     name: str
     arguments: Json
     problem: str = ""
+    by_harness: bool = False
 
 
 class UserMessage(Struct, frozen=True):

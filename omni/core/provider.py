@@ -24,6 +24,7 @@ class Request(Struct, frozen=True):
     tools: Sequence[ToolSpec] = ()
     sampling: Sampling = Sampling()
     answer_schema: Json | None = None  # a JSON Schema for the reply, on servers that can enforce one
+    brief: bool = False  # skip any reasoning, where it can be switched off
 
 
 class Text(Struct, frozen=True):
@@ -64,6 +65,16 @@ class Reply(Struct, frozen=True):
 Think = Literal["off", "low", "high"]
 
 
+class Price(Struct, frozen=True):
+    """US dollars for a million tokens."""
+
+    input: float
+    output: float
+
+    def of(self, usage: Usage) -> float:
+        return (usage.input * self.input + usage.output * self.output) / 1e6
+
+
 class ModelInfo(Struct, frozen=True):
     adapter: str
     name: str
@@ -71,6 +82,8 @@ class ModelInfo(Struct, frozen=True):
     window: int
     native_tools: bool = True  # False only when the server says so
     digest: str = ""
+    parameters: int | None = None  # the size of the model
+    price: Price | None = None
 
     @property
     def label(self) -> str:

@@ -12,20 +12,20 @@ from omni.safety.gate import Action, Decision, Gate
 from omni.tools import AnyTool, ToolContext
 
 
-class Refused(ToolError):
-    """`reason` is for the user, and the exception's own text for the model."""
+class Refused(Exception):
+    """`reason` is for the user, and the text for the model. `blocks` is set when an approval was what lacked."""
 
-    def __init__(self, reason: str, for_model: str) -> None:
+    def __init__(self, reason: str, for_model: str, blocks: str = "") -> None:
         super().__init__(for_model)
-        self.reason = reason
+        self.reason, self.blocks = reason, blocks
 
 
-async def permit(turn: Turn, gate: Gate, tool: AnyTool, arguments: Any, context: ToolContext) -> str:
+async def permit(turn: Turn, gate: Gate, tool: AnyTool, arguments: Any, context: ToolContext, approved: bool) -> str:
     """Returns the diff that the call will make, if it makes one, or raises `Refused`."""
     try:
         path = context.workspace.resolve(arguments.path) if hasattr(arguments, "path") else None
         action = Action(tool.spec.name, tool.effect, path, getattr(arguments, "command", ""))
-        decision = gate.decide(action)
+        decision = Decision("allow") if approved else gate.decide(action)
     except Exception as error:  # whatever cannot be judged does not run
         decision = Decision("deny", f"it could not be checked ({error})")
     if decision.verdict == "deny":
@@ -50,11 +50,11 @@ async def _ask(turn: Turn, gate: Gate, action: Action, decision: Decision, what:
     answer = await turn.ask_user(Question(new_id(), title, choices, reason, action.command, encodable(diff)))
     if answer is None:
         fix = "Run Omni in a terminal" if decision.guarded else f"Use --allow {action.tool} or --mode auto"
-        turn.refusal = f"{action.tool} needed approval, because {reason}, and nobody could be asked. {fix}."
-        raise Refused(f"{reason}, and nobody could be asked", prompt("results/nobody-to-ask", reason=reason))
+        blocks = f"{action.tool} needed approval, because {reason}, and nobody could be asked. {fix}."
+        raise Refused(f"{reason}, and nobody could be asked", prompt("results/nobody-to-ask", reason=reason), blocks)
     if answer.choice == "n":
-        turn.refusal = f"You refused a {action.tool} call."
+        blocks = f"You refused a call of {action.tool}."
         advice = answer.text or prompt("results/refused-no-reason")
-        raise Refused(answer.text or "you said no", prompt("results/refused", reason=advice))
+        raise Refused(answer.text or "you said no", prompt("results/refused", reason=advice), blocks)
     if answer.choice == "a":
         gate.allow(action.tool)

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from omni.core.errors import OmniError, ToolError
-from omni.core.events import ToolDenied, ToolOutput, ToolResult, ToolStart
+from omni.core.events import HarnessCall, ToolDenied, ToolOutput, ToolResult, ToolStart
 from omni.core.messages import ToolCall
 from omni.core.text import clip, encodable
 from omni.core.tool import Effect
@@ -18,6 +18,7 @@ from omni.safety.gate import Gate
 from omni.tools import AnyTool, ToolContext
 
 MAX_RESULT_BYTES = 64 * 1024
+RECORDED_BYTES = 4096  # of a result that only the harness reads
 
 
 class Executor:
@@ -36,6 +37,15 @@ class Executor:
                 results += [await self._run(turn, call) for call in batch]
         return results
 
+    async def run_own(self, turn: Turn, call: ToolCall, *, approved: bool) -> ToolResult | None:
+        """A call of the harness's, on the same path. `None` if it was refused."""
+        try:
+            result = await self._result(turn, call, approved)
+        except Refused:
+            return None
+        turn.emit(HarnessCall(call.name, call.arguments, result.ok, clip(result.output, RECORDED_BYTES)))
+        return result
+
     def _is_read(self, call: ToolCall) -> bool:
         return call.name in self.tools and self.tools[call.name].effect is Effect.READ
 
@@ -48,31 +58,39 @@ class Executor:
         return [task.result() for task in tasks]
 
     async def _run(self, turn: Turn, call: ToolCall) -> ToolResult:
+        try:
+            result = await self._result(turn, call, approved=False)
+        except Refused as refusal:
+            turn.refusal = refusal.blocks or turn.refusal
+            turn.emit(ToolDenied(call.id, call.name, encodable(refusal.reason)))
+            result = ToolResult(call.id, call.name, False, encodable(str(refusal)))
+        turn.emit(result)
+        return result
+
+    async def _result(self, turn: Turn, call: ToolCall, approved: bool) -> ToolResult:
         ok = False
         try:
-            output, ok = await self._attempt(turn, call), True
-        except Refused as refusal:
-            turn.emit(ToolDenied(call.id, call.name, encodable(refusal.reason)))
-            output = str(refusal)
+            output, ok = await self._attempt(turn, call, approved), True
         except ToolError as error:
             output = str(error)
         except OSError as error:
             output = f"{error.strerror or error}: {error.filename}" if error.filename else str(error.strerror or error)
-        except OmniError:
+        except (OmniError, Refused):
             raise
         except Exception as error:  # a tool's own bug is a failed call, not a failed turn
             output = f"{call.name} failed: {error!r}"
         result = ToolResult(call.id, call.name, ok, clip(output, MAX_RESULT_BYTES))
         for hook in turn.engine.hooks:
             result = await hook.after_call(turn, call, result)
-        turn.emit(result)
         return result
 
-    async def _attempt(self, turn: Turn, call: ToolCall) -> str:
+    async def _attempt(self, turn: Turn, call: ToolCall, approved: bool) -> str:
         tool, arguments = self._validate(call)
-        diff = await permit(turn, self.gate, tool, arguments, self.context)
+        diff = await permit(turn, self.gate, tool, arguments, self.context, approved)
         for hook in turn.engine.hooks:
             await hook.before_call(turn, call)
+        if call.by_harness:
+            return await tool.run(arguments, self.context)
         turn.emit(ToolStart(call.id, call.name, call.arguments, clip(diff, MAX_RESULT_BYTES)))
         context = msgspec.structs.replace(self.context, show=lambda text: turn.emit(ToolOutput(call.id, text)))
         return await tool.run(arguments, context)

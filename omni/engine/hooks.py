@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from omni.core.events import Status, ToolResult
 from omni.core.messages import AssistantMessage, ToolCall
+from omni.core.signals import Rung, Signal
 
 if TYPE_CHECKING:
     from omni.engine.turn import Turn
@@ -18,10 +19,12 @@ class Stop(Struct, frozen=True):
 
 
 class Step(Struct, frozen=True):
-    """A reply, as the calls and words that it comes to."""
+    """A reply, as the calls and words that it comes to. A driver that leads says so, and may end the turn."""
 
     message: AssistantMessage
     cut_off: bool = False
+    led: bool = False
+    stop: Stop | None = None
 
 
 class Driver(Protocol):
@@ -39,6 +42,13 @@ class Hook:
         return None
 
     async def before_request(self, turn: "Turn") -> Stop | None:
+        return None
+
+    def while_streaming(self, turn: "Turn", text: str) -> bool:
+        """Sees the reply's text or reasoning so far, every few hundred characters. True cuts it off."""
+        return False
+
+    def on_signal(self, turn: "Turn", signal: Signal) -> Rung | None:
         return None
 
     async def before_call(self, turn: "Turn", call: ToolCall) -> None:

@@ -18,7 +18,7 @@ async def run_turn(engine: Engine, text: str) -> TurnEnd:
     try:
         stop = await _work(turn)
     except asyncio.CancelledError:
-        stop = Stop("interrupted", "Interrupted.")
+        stop = turn.aborted or Stop("interrupted", "Interrupted.")
     except OmniError as error:
         stop = Stop("error", str(error))
     except Exception as error:  # a bug must not cost the user the conversation
@@ -26,7 +26,8 @@ async def run_turn(engine: Engine, text: str) -> TurnEnd:
     _answer_open_calls(turn)
     for hook in engine.hooks:
         await hook.after_turn(turn, stop)
-    end = TurnEnd(stop.status, stop.reason, turn.answer, turn.steps, turn.usage, round(turn.seconds, 3))
+    changed = tuple(change.path for change in turn.work)
+    end = TurnEnd(stop.status, stop.reason, turn.answer, turn.steps, turn.usage, round(turn.seconds, 3), changed)
     turn.emit(end)
     return end
 
@@ -54,7 +55,7 @@ async def _step(turn: Turn) -> Stop | None:
     turn.answer = "" if reply.calls else reply.text
     turn.emit(ModelReply(reply.text, reply.reasoning, reply.calls))
     results = await engine.executor.run_all(turn, reply.calls)
-    return await _first_stop(turn, lambda hook: hook.after_step(turn, step, results))
+    return step.stop or await _first_stop(turn, lambda hook: hook.after_step(turn, step, results))
 
 
 def _is_idle(turn: Turn) -> bool:

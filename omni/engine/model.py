@@ -5,19 +5,35 @@ import time
 from collections.abc import Callable
 from contextlib import aclosing
 
+import msgspec
+from msgspec import Struct
+
 from omni.core.errors import PassingError, ProviderError
 from omni.core.events import Event, ModelRetry, ModelUsage, ReasoningDelta, TextDelta, Waiting
+from omni.core.messages import Usage
 from omni.core.provider import Finish, Provider, RawCall, Reasoning, Reply, Request, Text
 
 BACKOFF_SECONDS = (0.5, 1, 2, 4, 8)
 MAX_RETRY_AFTER = 120
+LOOK_EVERY = 200  # characters
+CHARACTERS_PER_TOKEN = 3.5
 
 
-async def ask_model(provider: Provider, request: Request, emit: Callable[[Event], None]) -> Reply:
+class Listener(Struct, frozen=True):
+    """Who hears a reply as it comes, and may stop it."""
+
+    emit: Callable[[Event], None]
+    waiting: str
+    cuts_off: Callable[[str], bool]  # asked now and then, about the text or the reasoning
+    enough: Callable[[str], bool] | None = None  # asked at each piece of the text
+    streams: bool = True
+
+
+async def ask_model(provider: Provider, request: Request, listener: Listener) -> Reply:
     attempt = 0
     while True:
         try:
-            return await _collect(provider, request, emit)
+            return await _collect(provider, request, listener)
         except PassingError as error:
             if attempt == len(BACKOFF_SECONDS):
                 raise ProviderError(
@@ -27,30 +43,34 @@ async def ask_model(provider: Provider, request: Request, emit: Callable[[Event]
             if delay > MAX_RETRY_AFTER:
                 raise ProviderError(f"{error}\nIt asks for a wait of {delay:,.0f} s. Go on after that.") from error
             attempt += 1
-            emit(ModelRetry(str(error), attempt, delay))
+            listener.emit(ModelRetry(str(error), attempt, delay))
         await asyncio.sleep(delay)
 
 
-async def _collect(provider: Provider, request: Request, emit: Callable[[Event], None]) -> Reply:
-    """Returns only a whole reply, so that no call from a broken stream can run."""
-    text: list[str] = []
-    reasoning: list[str] = []
+async def _collect(provider: Provider, request: Request, listener: Listener) -> Reply:
+    """A broken stream raises, so that no call from it can run."""
+    said = {Text: "", Reasoning: ""}
     calls: list[RawCall] = []
-    finish, started, waited = Finish(), time.monotonic(), 0.0
-    emit(Waiting("Waiting for the model"))
+    finish, pieces, started, waited = None, 0, time.monotonic(), 0.0
+    listener.emit(Waiting(listener.waiting))
     async with aclosing(provider.stream(request)) as chunks:
         async for chunk in chunks:
             waited = waited or time.monotonic() - started
-            match chunk:
-                case Text():
-                    text.append(chunk.text)
-                    emit(TextDelta(chunk.text))
-                case Reasoning():
-                    reasoning.append(chunk.text)
-                    emit(ReasoningDelta(chunk.text))
-                case RawCall():
-                    calls.append(chunk)
-                case Finish():
-                    finish = chunk
-    emit(ModelUsage(finish.usage, round(time.monotonic() - started, 3), round(waited, 3)))
-    return Reply("".join(text), "".join(reasoning), tuple(calls), finish.cut_off, finish.usage)
+            if isinstance(chunk, Finish):
+                finish = chunk
+            elif isinstance(chunk, RawCall):
+                calls.append(chunk)
+            else:
+                pieces += 1
+                text = said[type(chunk)] = said[type(chunk)] + chunk.text
+                if listener.streams:
+                    listener.emit((TextDelta if isinstance(chunk, Text) else ReasoningDelta)(chunk.text))
+                if isinstance(chunk, Text) and listener.enough and listener.enough(text):
+                    break
+                if len(text) % LOOK_EVERY < len(chunk.text) and listener.cuts_off(text):
+                    break
+    usage = finish.usage if finish else Usage(int(len(msgspec.json.encode(request)) / CHARACTERS_PER_TOKEN), pieces)
+    price = provider.info.price
+    seconds = round(time.monotonic() - started, 3)
+    listener.emit(ModelUsage(usage, seconds, round(waited, 3), not finish, price.of(usage) if price else None))
+    return Reply(said[Text], said[Reasoning], tuple(calls), not finish or finish.cut_off, usage)

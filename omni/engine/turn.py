@@ -1,5 +1,6 @@
 """One prompt's run, and all that a hook or a driver may do in it."""
 
+import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
@@ -8,12 +9,15 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from omni.context import History
+from omni.core.changes import FileChange, net_changes
 from omni.core.commands import Answer
-from omni.core.events import Event, ModelUsage, Note, Question
-from omni.core.messages import Usage
+from omni.core.events import Event, FilesChanged, ModelAside, ModelUsage, Note, Question, ToolResult, TurnSteer
+from omni.core.messages import Json, ToolCall, ToolMessage, Usage, new_id
 from omni.core.provider import Provider, Reply, Request
-from omni.engine.hooks import Driver, Hook
-from omni.engine.model import ask_model
+from omni.core.signals import Rung, Signal
+from omni.engine.hooks import Driver, Hook, Stop
+from omni.engine.model import Listener, ask_model
+from omni.workspace.snapshots import Snapshots
 
 if TYPE_CHECKING:
     from omni.engine.executor import Executor
@@ -25,6 +29,7 @@ class Engine(Struct, kw_only=True):
     provider: Provider
     driver: Driver
     executor: "Executor"
+    snapshots: Snapshots
     hooks: Sequence[Hook]
     history: History
     sink: Callable[[Event], None]
@@ -34,21 +39,30 @@ class Engine(Struct, kw_only=True):
 
 class Turn:
     def __init__(self, engine: Engine, prompt: str) -> None:
-        self.engine, self.prompt = engine, prompt
-        self.history = engine.history
+        self.engine, self.history = engine, engine.history
+        self.request = prompt  # with whatever the user has added since
         self.steps = 0
         self.usage = Usage()
         self.answer = ""
         self.refusal = ""  # why the turn is blocked, if an approval was refused
-        self._started = time.monotonic()
+        self.changes: list[FileChange] = []
+        self.aborted: Stop | None = None
+        self._started, self._task = time.monotonic(), asyncio.current_task()
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._started
 
+    @property
+    def work(self) -> list[FileChange]:
+        """How the project's files differ from when the turn began, through its own doing."""
+        return [change for change in net_changes(self.changes) if change.is_work]
+
     def emit(self, event: Event) -> None:
         if isinstance(event, ModelUsage):
             self.usage += event.usage
+        elif isinstance(event, TurnSteer):
+            self.request += f"\n{event.text}"
         self.history.apply(event)
         self.engine.sink(event)
 
@@ -56,9 +70,46 @@ class Turn:
         """Tells the model something at the end of the prompt, where it costs the server's cache nothing."""
         self.emit(Note(text))
 
+    def signal(self, signal: Signal) -> Rung:
+        """Reports trouble. Returns what will be done about it, once the step is over."""
+        return next(filter(None, (hook.on_signal(self, signal) for hook in self.engine.hooks)), "observe")
+
+    def abort(self, stop: Stop) -> None:
+        """Ends the turn now, in the middle of whatever it is doing."""
+        if self._task and not self._task.cancelling():
+            self.aborted = stop
+            self._task.cancel()
+
     async def ask_model(self, request: Request) -> Reply:
-        return await ask_model(self.engine.provider, request, self.emit)
+        """The next step of the conversation, streamed to the user."""
+        listener = Listener(self.emit, "Waiting for the model", self._cuts_off)
+        return await ask_model(self.engine.provider, request, listener)
+
+    async def ask_aside(self, purpose: str, request: Request, enough: Callable[[str], bool] | None = None) -> Reply:
+        """A request outside the conversation. It is stopped as soon as `enough` holds for its text."""
+        listener = Listener(self.emit, purpose, self._cuts_off, enough, streams=False)
+        reply = await ask_model(self.engine.provider, request, listener)
+        last = request.messages[-1]
+        said = "".join([reply.text, *(f"\n{call.name} {call.arguments}" for call in reply.calls)])
+        self.emit(ModelAside(purpose, last.output if isinstance(last, ToolMessage) else last.text, said))
+        return reply
 
     async def ask_user(self, question: Question) -> Answer | None:
         """`None` when nobody is there to ask."""
         return await self.engine.ask_user(question)
+
+    async def call_tool(self, name: str, arguments: Json, *, approved: bool = False) -> ToolResult | None:
+        """`approved` is for what the user asked for by name. `None` if the call was refused."""
+        call = ToolCall(new_id(), name, arguments, by_harness=True)
+        return await self.engine.executor.run_own(self, call, approved=approved)
+
+    def revert(self, changes: Sequence[FileChange]) -> list[FileChange]:
+        """Takes back changes of this turn's, but for files that someone has touched since. Returns what that did."""
+        made, _ = self.engine.snapshots.revert(net_changes(changes))
+        if made:
+            self.changes += made
+            self.emit(FilesChanged(tuple(made)))
+        return made
+
+    def _cuts_off(self, text: str) -> bool:
+        return any(hook.while_streaming(self, text) for hook in self.engine.hooks)

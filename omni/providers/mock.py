@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from omni.core.errors import ConfigError
 from omni.core.messages import Json, UserMessage
-from omni.core.provider import Chunk, Finish, ModelInfo, RawCall, Reasoning, Request, Text
+from omni.core.provider import Chunk, Finish, ModelInfo, Price, RawCall, Reasoning, Request, Text
 from omni.providers.rows import Target
 
 
@@ -33,7 +33,7 @@ class MockModel:
 
     def __init__(self, target: Target, replies: list[_Reply]) -> None:
         self._replies = deque(replies)
-        self.info = ModelInfo("mock", target.model, "", target.window or target.row.window)
+        self.info = ModelInfo("mock", target.model, "", target.window or target.row.window, price=Price(0, 0))
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
         said = next((one.text for one in reversed(request.messages) if isinstance(one, UserMessage)), "")

@@ -111,7 +111,9 @@ class OpenAIWire:
     def __init__(self, target: Target, endpoint: Endpoint) -> None:
         self._target, self._endpoint = target, endpoint
         window = target.window or (target.row.window if target.is_own_service else UNKNOWN_WINDOW)
-        self.info = ModelInfo(target.row.name, target.model, endpoint.url, window, price=target.prices.get(target.model))
+        self.info = ModelInfo(
+            target.row.name, target.model, endpoint.url, window, price=target.prices.get(target.model)
+        )
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
         calls, usage, reason, done = _Calls(), Usage(), None, False

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from omni.core.provider import Think
+from omni.core.provider import Price, Think
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -61,6 +61,7 @@ class Target(Struct, frozen=True, kw_only=True):
     window: int | None = None
     think: Think | None = None
     keep_alive: str | int = "30m"
+    prices: dict[str, Price] = {}  # by model
 
     @property
     def is_own_service(self) -> bool:

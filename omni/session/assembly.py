@@ -3,42 +3,93 @@
 import os
 from collections import deque
 from collections.abc import Callable
+from pathlib import PurePosixPath
+
+import msgspec
+from msgspec import Struct
 
 from omni.context import History
 from omni.core.events import Event, Mode
 from omni.core.provider import Provider
-from omni.engine import Engine, Executor
+from omni.engine import Engine, Executor, Hook
 from omni.safety.gate import Gate
-from omni.safety.secrets import is_provider_key
+from omni.safety.secrets import is_provider_key, is_secret_file
 from omni.session.briefing import ModeNotes, standing_instructions, system_prompt
 from omni.session.questions import Questions
 from omni.session.record import Record
 from omni.session.setup import Setup
-from omni.steering.budgets import StepBudget
-from omni.strategies.native import NativeDriver
+from omni.steering.budgets import CostBudget, HarnessBudget, StepBudget, TimeBudget
+from omni.steering.check import Check
+from omni.steering.detectors import EmptyWords, Faults, Repeats, Runaway
+from omni.steering.ladder import Ladder
+from omni.steering.tracking import ChangeTracker
+from omni.strategies.adapter import Adapter, Fittings
 from omni.tools import BUILT_IN, ToolContext
 from omni.tools.shell import Shell
 from omni.workspace import Workspace
+from omni.workspace.snapshots import Snapshots
 
 
-def assemble(
-    setup: Setup, provider: Provider, mode: Mode, record: Record, questions: Questions, sink: Callable[[Event], None]
-) -> Engine:
+class Surroundings(Struct, frozen=True):
+    """What a session lends to the engine of its current conversation."""
+
+    setup: Setup
+    record: Record
+    questions: Questions
+    sink: Callable[[Event], None]
+    state_changed: Callable[[], None]
+
+
+async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> tuple[Engine, Adapter]:
+    setup, record = around.setup, around.record
     options, settings = setup.options, setup.settings
     workspace = Workspace(setup.paths.project)
     shell = Shell(workspace.root, {name: value for name, value in os.environ.items() if not is_provider_key(name)})
     gate = Gate(workspace.root, mode, settings.permissions, options.allow)
+    executor = Executor(BUILT_IN, ToolContext(workspace, shell, {}), gate)
     history = History()
     for event in record.earlier:
         history.apply(event)
+    check = Check(options.check)
     instructions = standing_instructions(workspace, settings.system_prompt)
-    return Engine(
+    fittings = Fittings(
+        policy=msgspec.structs.replace(settings.policy, strategy=options.strategy or settings.policy.strategy),
+        tools=executor.specs,
+        full_system=system_prompt(workspace, instructions),
+        instructions=instructions,
+        checker=check,
+        may_read=_is_no_secret,
+        may_probe=not options.no_probe,
+        may_use_text=settings.enable_react_fallback,
+        database=setup.paths.database,
+    )
+    adapter = Adapter(fittings, around.state_changed)
+    detectors = [Repeats(), Runaway(), Faults(), EmptyWords()]
+    ladder = Ladder(settings.steering.highest_rung, adapter.step_down)
+    notes = ModeNotes(gate, record.earlier)
+    engine = Engine(
         provider=provider,
-        driver=NativeDriver("full", system_prompt(workspace, instructions)),
-        executor=Executor(BUILT_IN, ToolContext(workspace, shell, {}), gate),
-        hooks=[StepBudget(options.max_steps or settings.max_iterations), ModeNotes(gate, record.earlier), record],
+        driver=await adapter.meet(provider.info),
+        executor=executor,
+        snapshots=Snapshots(workspace, setup.paths.snapshots, _is_no_secret),
+        hooks=[*_budgets(setup, history), ChangeTracker(), adapter, notes, check, *detectors, ladder, record],
         history=history,
-        sink=sink,
-        ask_user=questions.ask,
+        sink=around.sink,
+        ask_user=around.questions.ask,
         steering=deque(),
     )
+    return engine, adapter
+
+
+def _budgets(setup: Setup, history: History) -> list[Hook]:
+    options = setup.options
+    budgets: list[Hook] = [StepBudget(options.max_steps or setup.settings.max_iterations), HarnessBudget()]
+    if options.max_time:
+        budgets.append(TimeBudget(options.max_time))
+    if options.max_cost:
+        budgets.append(CostBudget(options.max_cost, history.cost))
+    return budgets
+
+
+def _is_no_secret(name: str) -> bool:
+    return not is_secret_file(PurePosixPath(name).name)

@@ -9,19 +9,21 @@ from omni.core.errors import OmniError, StorageError
 from omni.core.events import CommandOutput, Event, Mode, Notice, SessionIdle, SessionStart, SessionState
 from omni.core.provider import Provider
 from omni.core.text import count, encodable, one_line
-from omni.engine import Engine, run_turn
+from omni.engine import Engine, Turn, run_turn
 from omni.providers.choice import ModelChooser
 from omni.session import slash
-from omni.session.assembly import assemble
+from omni.session.assembly import Surroundings, assemble
 from omni.session.questions import Questions
 from omni.session.record import Record, open_index
 from omni.session.setup import Setup
+from omni.strategies.adapter import Adapter
 
 
 class Session:
     """Make one with `open`. A surface needs only `send`, `events`, `close` and the properties."""
 
     engine: Engine
+    adapter: Adapter
     record: Record
 
     def __init__(self, setup: Setup, *, attended: bool) -> None:
@@ -42,10 +44,10 @@ class Session:
         record = Record(setup, await session._find(options.resume) if wanted else None)
         try:
             provider, why = await session._chooser.first()
+            await session._begin(record, provider, options.mode or setup.settings.modes.default)
         except BaseException:
             await record.close()
             raise
-        session._begin(record, provider, options.mode or setup.settings.modes.default)
         for warning in setup.warnings:
             session.emit(Notice(warning, "warning"))
         if why:
@@ -105,7 +107,11 @@ class Session:
     async def set_model(self, name: str) -> None:
         old, self.engine.provider = self.engine.provider, await self._chooser.named(name, self.engine.provider)
         old.close()
+        self.engine.driver = await self.adapter.meet(self.engine.provider.info)
         self.emit(self.state)
+
+    async def probe(self) -> None:
+        await self.adapter.probe(Turn(self.engine, ""))
 
     async def switch_to(self, fragment: str | None) -> None:
         """Leaves this conversation for an earlier one: by default, the project's latest."""
@@ -113,7 +119,7 @@ class Session:
         if wanted != self.id:
             record = Record(self.setup, wanted)
             await self._end()
-            self._begin(record, self.engine.provider, self.state.mode)
+            await self._begin(record, self.engine.provider, self.state.mode)
 
     async def _find(self, fragment: str | None, other_than: str = "") -> str:
         index = open_index(self.setup)
@@ -124,9 +130,10 @@ class Session:
                 return summary.id
         raise StorageError("This folder has no earlier conversation. `omni sessions --all` lists the others.")
 
-    def _begin(self, record: Record, provider: Provider, mode: Mode) -> None:
+    async def _begin(self, record: Record, provider: Provider, mode: Mode) -> None:
         self.record = record
-        self.engine = assemble(self.setup, provider, mode, record, self._questions, self.emit)
+        around = Surroundings(self.setup, record, self._questions, self.emit, lambda: self.emit(self.state))
+        self.engine, self.adapter = await assemble(around, provider, mode)
         project = encodable(str(self.setup.paths.project))
         self.emit(SessionStart(record.id, project, resumed=bool(record.earlier)))
         self.emit(self.state)
@@ -138,6 +145,7 @@ class Session:
 
     async def _end(self) -> None:
         self.engine.executor.context.shell.close()
+        self.engine.snapshots.blobs.close()
         await self.record.close()
 
     def _submit(self, job: Submit) -> None:

@@ -84,6 +84,17 @@ async def _model(session: "Session", name: str = "") -> str:
     return f"{info.label}{f' at {info.endpoint}' if info.endpoint else ''}, with a window of {info.window:,} tokens"
 
 
+@_command("profile", "Explain how this model is driven")
+async def _profile(session: "Session") -> str:
+    return session.adapter.explain(session.engine.provider.info, session.engine.driver)
+
+
+@_command("probe", "Measure the model again", during_a_turn=False)
+async def _probe(session: "Session") -> str:
+    await session.probe()
+    return await _profile(session)
+
+
 @_command("mode [plan|build|auto]", "Show or change the mode")
 async def _mode(session: "Session", name: str = "") -> str:
     if name:

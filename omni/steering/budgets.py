@@ -1,9 +1,13 @@
 """Limits on a turn. Each stop gives its true reason."""
 
+import asyncio
+
 from omni.core.events import Choice, Question
-from omni.core.messages import new_id
+from omni.core.messages import ToolCall, new_id
 from omni.core.text import count
 from omni.engine import Hook, Stop, Turn
+
+MAX_HARNESS_CALLS = 200
 
 
 class StepBudget(Hook):
@@ -24,3 +28,56 @@ class StepBudget(Hook):
             self._allowed += self._limit
             return None
         return Stop("unfinished", f"Reached the limit of {count(turn.steps, 'step')}. --max-steps raises it.")
+
+
+class TimeBudget(Hook):
+    """Ends a turn on time, even in the middle of a request or a command."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._timer: asyncio.TimerHandle | None = None
+
+    async def before_turn(self, turn: Turn) -> None:
+        stop = Stop("unfinished", f"Reached the limit of {self._seconds:g} s. --max-time raises it.")
+        self._timer = asyncio.get_running_loop().call_later(self._seconds, turn.abort, stop)
+
+    async def after_turn(self, turn: Turn, stop: Stop) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+
+class CostBudget(Hook):
+    """Starts no step once the run has cost this much. `spent` is what the conversation had cost before the run."""
+
+    def __init__(self, dollars: float, spent: float) -> None:
+        self._dollars, self._spent = dollars, spent
+
+    async def before_turn(self, turn: Turn) -> Stop | None:
+        info = turn.engine.provider.info
+        if info.price:
+            return await self.before_request(turn)
+        setting = f'providers.{info.adapter}.prices to {{"{info.name}": {{"input": USD, "output": USD}}}}'
+        return Stop("error", f"--max-cost needs the price of {info.name}. Set {setting}, for a million tokens.")
+
+    async def before_request(self, turn: Turn) -> Stop | None:
+        if turn.history.cost - self._spent < self._dollars:
+            return None
+        return Stop("unfinished", f"Reached the limit of ${self._dollars:g}. --max-cost raises it.")
+
+
+class HarnessBudget(Hook):
+    """The harness's own calls cost no tokens, so they are counted apart from the model's steps."""
+
+    def __init__(self) -> None:
+        self._calls = 0
+
+    async def before_turn(self, turn: Turn) -> None:
+        self._calls = 0
+
+    async def before_call(self, turn: Turn, call: ToolCall) -> None:
+        self._calls += call.by_harness
+
+    async def before_request(self, turn: Turn) -> Stop | None:
+        if self._calls < MAX_HARNESS_CALLS:
+            return None
+        return Stop("unfinished", f"Reached the limit of {MAX_HARNESS_CALLS} runs of the check in one turn.")

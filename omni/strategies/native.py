@@ -1,15 +1,31 @@
 """Driving a model through its own tool calling."""
 
+from collections.abc import Awaitable, Callable, Sequence
+
 from omni.calls import read_reply
+from omni.core.errors import ToolsUnsupported
+from omni.core.messages import Message
 from omni.core.provider import Request
+from omni.core.tool import ToolSpec
 from omni.engine import Step, Turn
 
 
 class NativeDriver:
-    def __init__(self, name: str, system: str) -> None:
-        self.name, self._system = name, system
+    """Offers `tools`; the others can still be called by name. `without_tools` swaps in a driver that needs none."""
+
+    def __init__(
+        self, name: str, system: str, tools: Sequence[ToolSpec], without_tools: Callable[[Turn], Awaitable[bool]]
+    ) -> None:
+        self.name, self._system, self._tools, self._without_tools = name, system, tools, without_tools
+
+    def request(self, messages: Sequence[Message]) -> Request:
+        return Request(self._system, messages, self._tools)
 
     async def step(self, turn: Turn) -> Step:
-        specs = turn.engine.executor.specs
-        reply = await turn.ask_model(Request(self._system, turn.history.messages, list(specs.values())))
-        return Step(read_reply(reply, specs), reply.cut_off)
+        try:
+            reply = await turn.ask_model(self.request(turn.history.messages))
+        except ToolsUnsupported:
+            if not await self._without_tools(turn):
+                raise
+            return await turn.engine.driver.step(turn)
+        return Step(read_reply(reply, turn.engine.executor.specs), reply.cut_off)

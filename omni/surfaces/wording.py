@@ -9,6 +9,12 @@ from omni.core.messages import Json
 from omni.core.text import count, one_line, printable
 
 _SUBJECTS = ("command", "pattern", "path", "url", "task")
+_RUNGS = {
+    "observe": "Noted.",
+    "nudge": "Nudged it.",
+    "redirect": "Told it to change course.",
+    "step_down": "Giving it more help.",
+}
 
 
 class Line(Struct, frozen=True):
@@ -23,7 +29,20 @@ def event_line(event: ev.Event) -> Line | None:
             return Line(event.text, "quiet" if event.level == "info" else event.level)
         case ev.ModelRetry():
             return Line(f"{event.reason} Trying again in {duration(event.delay)}.", "warning")
+        case ev.Intervention() if event.rung in _RUNGS:
+            return Line(f"{event.detail} {_RUNGS[event.rung]}")
+        case ev.CheckResult():
+            return _check_line(event)
     return None
+
+
+def _check_line(check: ev.CheckResult) -> Line:
+    outcome = "passed" if check.passed else "failed"
+    if check.failing:
+        outcome += f": {one_line(', '.join(check.failing), 120)}"
+    if check.excused:
+        outcome += f" (failing already: {one_line(', '.join(check.excused), 120)})"
+    return Line(f"Check `{check.command}` {outcome}", "good" if check.passed else "quiet")
 
 
 def call_subject(arguments: Json, width: int = 100) -> str:
@@ -45,6 +64,8 @@ def duration(seconds: float) -> str:
 
 def turn_summary(end: ev.TurnEnd) -> str:
     parts = [end.status, count(end.steps, "step"), duration(end.seconds)]
+    if end.changed:
+        parts.insert(1, f"changed {one_line(', '.join(end.changed), 80)}")
     if end.usage.input:
         parts.append(f"{end.usage.input:,} tokens in, {end.usage.output:,} out")
     return " · ".join(parts)

@@ -62,7 +62,16 @@ class _Change(Struct, frozen=True):
         # An edit to a file that changed unseen keeps that change, but the model has still not seen it.
         if self.before is None or ctx.seen.get(self.path) == hash(self.before.text):
             ctx.seen[self.path] = hash(self.after.text)
-        return f"{'Created' if self.before is None else 'Changed'} {ctx.workspace.name(self.path)}."
+        name = ctx.workspace.name(self.path)
+        return f"{'Created' if self.before is None else 'Changed'} {name}.{self._new_syntax_error(name)}"
+
+    def _new_syntax_error(self, name: str) -> str:
+        from omni.workspace.code.syntax import syntax_error
+
+        error = syntax_error(name, self.after.plain)
+        if not error or (self.before and syntax_error(name, self.before.plain)):
+            return ""
+        return f" It now has a syntax error, which you must fix: {error}"
 
 
 def _open(name: str, ctx: ToolContext) -> tuple[Path, TextFile]:

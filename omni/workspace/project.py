@@ -2,6 +2,7 @@
 
 import os
 import stat
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,15 @@ if TYPE_CHECKING:
     from omni.workspace.listing import Listing
 
 MAX_FILE_BYTES = 50_000_000
+
+
+def drop_bytecode(path: Path) -> None:
+    """Python would run its cached copy of a file that changed within a second and kept its size."""
+    if path.suffix == ".py":
+        with suppress(OSError):
+            for cached in (path.parent / "__pycache__").iterdir():
+                if cached.name.startswith(f"{path.stem}.") and cached.suffix == ".pyc":
+                    cached.unlink()
 
 
 class Workspace:
@@ -63,10 +73,23 @@ class Workspace:
         except (OSError, ToolError):
             return ""
 
+    def own_text(self, name: str, limit: int) -> str | None:
+        """The plain text of a regular file of at most `limit` bytes. Quick, and never follows a link."""
+        path = os.path.join(self.root, name)
+        try:
+            status = os.lstat(path)
+            if stat.S_ISREG(status.st_mode) and status.st_size <= limit:
+                with open(path, "rb") as file:
+                    return TextFile.decode(file.read()).plain
+        except (OSError, ValueError):
+            pass
+        return None
+
     def write(self, path: Path, file: TextFile) -> None:
         if path.exists() and not os.access(path, os.W_OK):
             raise ToolError(f"{self.name(path)} is read-only. Ask the user whether it should change.")
         write_atomically(path, file.encode())
+        drop_bytecode(path)
 
     def nearest(self, name: str) -> list[str]:
         """The project's files that a wrong path most likely meant."""

@@ -12,7 +12,7 @@ import msgspec
 from omni.config.bundled import prompt
 from omni.core.commands import Interrupt, Submit
 from omni.core.errors import UsageError
-from omni.core.events import SessionIdle, TurnEnd
+from omni.core.events import Notice, SessionIdle, TurnEnd
 from omni.core.text import printable
 from omni.session import Session
 from omni.surfaces.plain import EXIT_CODES
@@ -63,3 +63,15 @@ async def run_task(session: Session, task: str, *, as_json: bool) -> int:
         printer.show(event)
         end = event if isinstance(event, TurnEnd) else end
     return EXIT_CODES[end.status]
+
+
+async def run_command(session: Session, line: str) -> int:
+    """One slash command, as a subcommand."""
+    printer, code = Printer(sys.stdout), 0
+    session.send(Submit(line))
+    async for event in session.events():
+        if isinstance(event, SessionIdle):
+            break
+        printer.show(event)
+        code |= isinstance(event, Notice) and event.level == "error"
+    return code

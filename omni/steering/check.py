@@ -1,0 +1,155 @@
+"""A turn is done when the check passes, whatever the model says."""
+
+import re
+import time
+
+import msgspec
+
+from omni.config.bundled import prompt
+from omni.core.checks import CheckRun, Failure
+from omni.core.events import CheckResult, Notice, ToolResult, Waiting
+from omni.core.messages import ToolCall
+from omni.core.signals import Signal
+from omni.core.text import count
+from omni.core.tool import Effect
+from omni.engine import Hook, Stop, Turn
+
+CHECK_SECONDS = 900
+_ABOUT_TESTS = re.compile(
+    r"\b(?:tests?|suite|ci|build)\b[^.\n]{0,40}\b(?:fail|broke|red\b|pass)|\b(?:fail\w*|broken|fix) (?:the )?tests?\b",
+    re.IGNORECASE,
+)
+
+
+class Check(Hook):
+    """`given` always runs and must pass. Without it, the project's own tests run after a turn that changed files."""
+
+    def __init__(self, given: str | None) -> None:
+        self.given = given
+        self._detected: str | None = None
+        self._reset()
+
+    def _reset(self) -> None:
+        self._refused = False
+        self._baseline: CheckRun | None = None  # from before the turn's changes
+        self._latest: tuple[int, CheckRun] | None = None  # with the number of changes at the time
+        self._fewest: int | None = None
+
+    async def before_turn(self, turn: Turn) -> None:
+        self._reset()
+
+    async def after_call(self, turn: Turn, call: ToolCall, result: ToolResult) -> ToolResult:
+        tool = turn.engine.executor.tools.get(call.name)
+        if tool and tool.effect is not Effect.READ and not call.by_harness:
+            self._latest = None
+        return result
+
+    def command(self, turn: Turn) -> str | None:
+        from omni.steering.checks.detect import detect_check
+
+        if not self.given and not self._detected:
+            self._detected = detect_check(turn.engine.executor.context.workspace)
+        return None if self._refused else self.given or self._detected
+
+    async def run(self, turn: Turn, seconds: float = CHECK_SECONDS) -> CheckRun | None:
+        """`None` if there is no check, or it may not run."""
+        if self._latest and self._latest[0] == len(turn.changes) and not self._latest[1].timed_out:
+            return self._latest[1]
+        if not (command := self.command(turn)) or not (run := await self._execute(turn, command, seconds)):
+            return None
+        if not turn.work:
+            self._baseline = run
+        if not run.passed and not self.given:
+            self._baseline = self._baseline or await self._without_the_changes(turn, command, seconds)
+            run = _excusing(run, self._baseline, turn.request)
+        self._latest = len(turn.changes), run
+        failing = tuple(failure.name for failure in run.failures)
+        turn.emit(CheckResult(command, run.passed, failing, run.excused, run.seconds))
+        return run
+
+    async def before_finish(self, turn: Turn) -> Stop | None:
+        if not (self.given or turn.work) or not (run := await self.run(turn)):
+            return None
+        from omni.steering.checks.failures import excerpt
+
+        command = self.command(turn)
+        if run.passed and not (weakened := _weakened(turn)):
+            if self.given:
+                turn.refusal = ""  # whatever was refused, the task did not need it
+            return None
+        if turn.refusal:
+            return Stop("blocked", turn.refusal)
+        if run.passed:
+            detail = f"The check passes, but that does not count. {weakened}"
+            turn.emit(Notice(detail, "warning"))
+            feedback = prompt("steering/weakened", what=weakened)
+        else:
+            failing = f" ({count(len(run.failures), 'failure')})" if run.failures else ""
+            detail = f"The check `{command}` still fails{failing}."
+            feedback = prompt("steering/check-failed", command=command, failure=excerpt(run.output, run.failures))
+        if turn.engine.executor.gate.mode == "plan":
+            return Stop("unfinished", detail)
+        turn.note(feedback)
+        if self._fewest is not None and len(run.failures) >= self._fewest:
+            turn.signal(Signal("stuck", detail))
+        else:
+            self._fewest = len(run.failures)
+        return None
+
+    async def _execute(self, turn: Turn, command: str, seconds: float) -> CheckRun | None:
+        from omni.steering.checks.failures import parse_failures
+
+        turn.emit(Waiting(f"Running {command}"))
+        started = time.monotonic()
+        result = await turn.call_tool("bash", {"command": command, "timeout": seconds}, approved=bool(self.given))
+        if not result:
+            self._refused = True
+            turn.emit(Notice(f"Not checked: `{command}` was not approved. --check runs it without asking.", "warning"))
+            return None
+        root = turn.engine.executor.context.workspace.root
+        failures = () if result.ok else tuple(parse_failures(result.output, root))
+        timed_out = not result.ok and result.output.rpartition("\n")[2].startswith("[Killed after")
+        return CheckRun(result.ok, result.output, failures, (), timed_out, round(time.monotonic() - started, 2))
+
+    async def _without_the_changes(self, turn: Turn, command: str, seconds: float) -> CheckRun | None:
+        """In place, since a copy elsewhere would still import an editable install from here. Only after a failure."""
+        wanted = turn.work
+        taken_back = turn.revert(wanted)
+        try:
+            return await self._execute(turn, command, seconds) if len(taken_back) == len(wanted) else None
+        finally:
+            if len(turn.revert(taken_back)) < len(taken_back):
+                turn.emit(Notice("A file changed while the tests ran on the old code, and was left so.", "warning"))
+
+
+def _excusing(run: CheckRun, baseline: CheckRun | None, request: str) -> CheckRun:
+    from omni.steering.checks.failures import without_noise
+
+    if not baseline or baseline.passed or run.timed_out or _ABOUT_TESTS.search(request):
+        return run
+    if not run.failures:
+        same = without_noise(run.output) == without_noise(baseline.output)
+        return msgspec.structs.replace(run, passed=True, excused=("the whole command",)) if same else run
+    old = {failure.name for failure in baseline.failures}
+    excused = tuple(one.name for one in run.failures if one.name in old and not _concerns(one, request))
+    failures = tuple(one for one in run.failures if one.name not in excused)
+    return msgspec.structs.replace(run, passed=not failures, failures=failures, excused=excused)
+
+
+def _concerns(failure: Failure, request: str) -> bool:
+    """Whether the request names the test, or what the test is named for, or something in its message."""
+    from omni.workspace.code.words import words
+
+    own_name = re.findall(r"test_?\w+|[^:>]+$", failure.name, re.IGNORECASE)[-1:]
+    subject = set(words("".join(own_name)))
+    named = set(re.findall(r"\w+_\w+|[a-z]+[A-Z]\w+|\w+(?=\()", request))
+    return bool(subject and subject <= set(words(request))) or any(name in failure.message for name in named)
+
+
+def _weakened(turn: Turn) -> str:
+    if not turn.work:
+        return ""
+    from omni.steering.checks.tampering import weakened_tests
+
+    text = turn.engine.snapshots.text
+    return " ".join(weakened_tests({c.path: (text(c.before), text(c.after)) for c in turn.work}, turn.request))

@@ -1,0 +1,178 @@
+"""Keeping the right driver on the engine: probing on first contact, and stepping down when a model struggles."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+import msgspec
+from msgspec import Struct
+
+from omni.config.bundled import prompt
+from omni.core.errors import ConfigError, StorageError
+from omni.core.events import Notice
+from omni.core.policy import Policy, Strategy
+from omni.core.profile import Profile
+from omni.core.provider import ModelInfo
+from omni.core.text import columns
+from omni.core.tool import ToolSpec
+from omni.engine import Driver, Hook, Stop, Turn
+from omni.strategies.choosing import is_small, needs_no_probe, suited
+from omni.strategies.native import NativeDriver
+from omni.strategies.text import TextDriver
+
+if TYPE_CHECKING:
+    from omni.strategies.guided.trials import Checker
+
+STRATEGIES: dict[Strategy, str] = {
+    "full": "all the tools",
+    "lean": "a few tools and a tiny prompt",
+    "text": "tool calls written as text",
+    "guided": "Omni finds the code and runs the tests, and the model only writes",
+}
+LEAN_TOOLS = ("read_file", "edit", "write_file", "grep", "bash")
+
+
+class Fittings(Struct, frozen=True, kw_only=True):
+    """What drivers are made from."""
+
+    policy: Policy
+    tools: Mapping[str, ToolSpec]
+    full_system: str
+    instructions: str
+    checker: "Checker"
+    may_read: Callable[[str], bool]
+    may_probe: bool
+    may_use_text: bool
+    database: Path
+
+
+class Adapter(Hook):
+    def __init__(self, fittings: Fittings, on_change: Callable[[], None]) -> None:
+        if fittings.policy.strategy == "text" and not fittings.may_use_text:
+            raise ConfigError("enableReActFallback is false, which rules out the text strategy. Change one of the two.")
+        self._fittings, self._on_change = fittings, on_change
+        self._profile: Profile | None = None
+        self._must_probe = self._stepped_down = self._is_fixed = False
+        self._why = ""
+
+    async def meet(self, model: ModelInfo) -> Driver:
+        """The driver to start a model with. Sends it no request."""
+        fittings = self._fittings
+        self._is_fixed = bool(fittings.policy.strategy) or needs_no_probe(model)
+        self._profile, self._must_probe = None, False
+        if self._is_fixed:
+            self._why = "you chose it" if fittings.policy.strategy else "this model is known to need no help"
+            return self._driver(fittings.policy.strategy or "full")
+        if fittings.database.exists():
+            from omni.store.profiles import load_profile
+
+            with suppress(StorageError):  # only a cache
+                self._profile = await load_profile(fittings.database, model)
+        if self._profile:
+            return self._suited(model, self._profile)
+        self._must_probe, self._why = fittings.may_probe, "the model has not been probed"
+        return self._driver("full" if model.native_tools else "text")
+
+    async def before_turn(self, turn: Turn) -> None:
+        self._stepped_down = False
+        if self._must_probe:
+            turn.emit(Notice(f"First contact with {turn.engine.provider.info.name}: measuring what it can do."))
+            await self.probe(turn)
+            turn.emit(Notice(f"Using the {turn.engine.driver.name} strategy: {self._why}. /profile says more."))
+
+    async def after_turn(self, turn: Turn, stop: Stop) -> None:
+        if isinstance(driver := turn.engine.driver, Hook):
+            await driver.after_turn(turn, stop)
+
+    async def probe(self, turn: Turn) -> None:
+        from omni.strategies.probe import Probe, StillReasoning
+
+        model = turn.engine.provider.info
+        # The text form is worth trying only if it could be chosen, or if there is nothing else to try.
+        tries_text = self._fittings.may_use_text and not (is_small(model) and model.native_tools)
+        try:
+            profile = await Probe(turn).run(
+                self._lean().request if model.native_tools else None, self._text().request if tries_text else None
+            )
+        except StillReasoning:
+            calls = "native" if model.native_tools else "text"
+            profile = msgspec.convert({"calls": calls, "uses_results": True, "obeys": True, "verbose": True}, Profile)
+        self._must_probe = False
+        await self._remember(model, profile)
+        if not self._fittings.policy.strategy:
+            self._swap(turn, self._suited(model, profile))
+
+    async def step_down(self, turn: Turn, why: str) -> bool:
+        """At most once a turn, so that one bad task cannot take a model all the way down."""
+        order: tuple[Strategy, ...] = get_args(Strategy)
+        lower = order[[*map(str, order)].index(turn.engine.driver.name) + 1 :]
+        if self._is_fixed or self._stepped_down or not lower:
+            return False
+        self._stepped_down = True
+        await self._move_to(turn, lower[0], why)
+        return True
+
+    def explain(self, model: ModelInfo, driver: Driver) -> str:
+        rows = [("Model", model.label)]
+        if profile := self._profile:
+            rows += [
+                ("Calls tools", {"native": "yes", "text": "only as text", "none": "no"}[profile.calls]),
+                ("Uses their results", "yes" if profile.uses_results else "no"),
+                ("Follows instructions", "yes" if profile.obeys else "no"),
+                ("Verbose", "yes" if profile.verbose else "no"),
+                ("Probe", f"{profile.tokens:,} tokens; `omni probe` measures again"),
+            ]
+        summary = next(text for name, text in STRATEGIES.items() if name == driver.name)
+        return columns([*rows, ("Strategy", f"{driver.name}: {summary}"), ("Because", self._why)])
+
+    async def _without_tools(self, turn: Turn) -> bool:
+        if self._fittings.policy.strategy:
+            return False
+        await self._move_to(turn, "text", "The server takes no tool calls for it.")
+        return True
+
+    async def _move_to(self, turn: Turn, strategy: Strategy, why: str) -> None:
+        self._why = f"it was stepped down in a real turn ({why})"
+        self._swap(turn, self._driver(strategy))
+        turn.emit(Notice(f"Now using the {turn.engine.driver.name} strategy."))
+        if self._profile:
+            profile = msgspec.structs.replace(self._profile, stepped_down_to=strategy, stepped_down_because=why)
+            await self._remember(turn.engine.provider.info, profile)
+
+    async def _remember(self, model: ModelInfo, profile: Profile) -> None:
+        from omni.store.profiles import save_profile
+
+        self._profile = profile
+        with suppress(StorageError):  # the model is then only probed again
+            await save_profile(self._fittings.database, model, profile)
+
+    def _swap(self, turn: Turn, driver: Driver) -> None:
+        turn.engine.driver = driver
+        self._on_change()
+
+    def _suited(self, model: ModelInfo, profile: Profile) -> Driver:
+        strategy, self._why = suited(model, profile)
+        return self._driver(strategy)
+
+    def _driver(self, strategy: Strategy) -> Driver:
+        fittings = self._fittings
+        if strategy == "full":
+            return NativeDriver("full", fittings.full_system, list(fittings.tools.values()), self._without_tools)
+        if strategy == "lean":
+            return self._lean(fittings.instructions)
+        if strategy == "text" and fittings.may_use_text:
+            return self._text(fittings.instructions)
+        from omni.strategies.guided.driver import GuidedDriver
+
+        return GuidedDriver(fittings.policy, fittings.checker, fittings.instructions, fittings.may_read)
+
+    def _lean(self, instructions: str = "") -> NativeDriver:
+        return NativeDriver("lean", *self._little(instructions), self._without_tools)
+
+    def _text(self, instructions: str = "") -> TextDriver:
+        return TextDriver(*self._little(instructions))
+
+    def _little(self, instructions: str) -> tuple[str, list[ToolSpec]]:
+        tools = [self._fittings.tools[name] for name in LEAN_TOOLS if name in self._fittings.tools]
+        return f"{prompt('system/lean')}\n\n{instructions}".strip(), tools

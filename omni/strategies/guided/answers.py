@@ -1,0 +1,61 @@
+"""A turn that asks a question: show the model the code that bears on it, and let it answer."""
+
+from omni.calls import read_reply
+from omni.config.bundled import prompt
+from omni.core.checks import is_test_file
+from omni.core.messages import AssistantMessage, Message, UserMessage
+from omni.core.provider import Request, Sampling
+from omni.core.text import clip
+from omni.engine import Step, Turn
+from omni.strategies.guided import briefs
+from omni.strategies.guided.jobs import named_definitions, named_files
+from omni.strategies.guided.task import Task
+from omni.workspace.code.map import ProjectMap
+from omni.workspace.code.outline import Definition
+
+SHOWN_CHARACTERS = 2000
+ANSWER_TOKENS = 1024
+RECALLED_CHARACTERS = 600
+
+
+async def answer(turn: Turn, task: Task, project: ProjectMap, instructions: str) -> Step:
+    earlier = _last_exchange(turn)
+    code = briefs.shown(_bearing_on(task, earlier[0].text if earlier else "", project), project)
+    question = prompt("guided/question", code=code, question=task.text) if code else task.text
+    system = f"{prompt('guided/answer-system')}\n\n{instructions}".strip()
+    sampling = Sampling(temperature=0.2, max_tokens=ANSWER_TOKENS)
+    reply = await turn.ask_model(Request(system, [*earlier, UserMessage(question)], sampling=sampling, brief=True))
+    said = read_reply(reply, {})
+    return Step(AssistantMessage(said.text, said.reasoning), led=bool(said.text.strip()))
+
+
+def _last_exchange(turn: Turn) -> list[UserMessage | AssistantMessage]:
+    """So that "and why?" has something to refer to."""
+    messages: list[Message] = turn.history.messages
+    said = next((one.text for one in reversed(messages) if isinstance(one, AssistantMessage) and not one.calls), "")
+    if len(turn.history.prompts) < 2 or not said:
+        return []
+    asked = turn.history.prompts[-2]
+    return [UserMessage(clip(asked, RECALLED_CHARACTERS)), AssistantMessage(clip(said, RECALLED_CHARACTERS))]
+
+
+def _bearing_on(task: Task, earlier: str, project: ProjectMap) -> list[Definition]:
+    files, _ = named_files(task, project)
+    named = list(named_definitions(task, project).values())
+    places = [one for one in project.definitions if one.kind != "import" and len(one.text) <= SHOWN_CHARACTERS]
+    now, before = project.rank(task.text, places), project.rank(earlier, places)
+    about_project = any(word in task.text.lower() for word in ("project", "repo", "codebase"))
+
+    def score(one: Definition) -> float:
+        is_front_page = about_project and one.path.lower().startswith("readme") and not one.start
+        fit = (now[one] + 0.4 * before[one]) * (0.5 if is_test_file(one.path) else 1)
+        return fit + 2 * (one in named) + (one.path in files) + is_front_page
+
+    chosen: list[Definition] = []
+    room = SHOWN_CHARACTERS
+    for one in sorted(places, key=score, reverse=True):
+        overlaps = any(one.path == other.path and one.lead < other.end and other.lead < one.end for other in chosen)
+        if score(one) >= 0.4 and len(one.text) <= room and not overlaps:
+            chosen.append(one)
+            room -= len(one.text) + 20
+    return chosen

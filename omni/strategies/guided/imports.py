@@ -1,0 +1,145 @@
+"""Giving merged code the imports and exports that it needs. A small model forgets them, or makes them up."""
+
+import builtins
+import posixpath
+import re
+import symtable
+import sys
+from collections.abc import Sequence
+
+from omni.strategies.guided.merging import Unusable
+from omni.workspace.code.map import ProjectMap
+from omni.workspace.code.outline import Definition, Outline
+from omni.workspace.code.syntax import descendants, source
+
+_STANDARD_NAMES = {
+    name: module
+    for module, names in {
+        "typing": "Any Callable Dict Iterable List Optional Set Tuple Union",
+        "collections": "Counter OrderedDict defaultdict deque namedtuple",
+        "dataclasses": "dataclass",
+        "functools": "lru_cache reduce",
+        "itertools": "combinations permutations",
+        "pathlib": "Path",
+    }.items()
+    for name in names.split()
+}
+_BINDERS = frozenset({"formal_parameters", "import_specifier", "import_clause", "namespace_import", "array_pattern"})
+_BINDING_FIELDS = ("name", "parameter", "left", "pattern")
+
+
+def with_imports(before: Outline, after: Outline, offered: Sequence[Definition], project: ProjectMap | None) -> str:
+    """`offered` are the reply's own imports, used only for names that the project does not define."""
+    lines = []
+    for name in sorted(_unbound(after) - _unbound(before)):
+        homes = [one for one in project.defining(name) if not one.parent and one.path != after.path] if project else []
+        theirs = next((one.text.strip() for one in offered if name in one.uses and not _is_own(one, after)), "")
+        if line := import_line(after, homes[0].path, name, project) if project and homes else theirs:
+            lines.append(line)
+        elif after.language == "python" and project and name in sys.stdlib_module_names:
+            lines.append(f"import {name}")
+        elif after.language == "python" and project and name in _STANDARD_NAMES:
+            lines.append(f"from {_STANDARD_NAMES[name]} import {name}")
+        elif after.language == "python":
+            raise Unusable(f"`{name}` is not defined")
+    return add_imports(after, list(dict.fromkeys(lines)))
+
+
+def _is_own(line: Definition, file: Outline) -> bool:
+    """A file that imports itself."""
+    stem = posixpath.splitext(posixpath.basename(file.path))[0]
+    return bool(re.search(rf"""from [\w.]*\b{re.escape(stem)} import|/{re.escape(stem)}(?:\.\w+)?['"]""", line.text))
+
+
+def add_imports(file: Outline, statements: Sequence[str]) -> str:
+    if not statements:
+        return file.text
+    top = file.members("")
+    present = [one for one in top if one.kind == "import"]
+    if present:
+        at, gap = present[-1].end, 0
+    else:
+        first = next((one for one in top if not re.match(r"""#!|['"]""", one.lines(one.start, one.end)[0])), None)
+        at, gap = first.lead if first else len(file.lines), 2 if file.language == "python" else 1
+    return "\n".join([*file.lines[:at], *statements, *[""] * gap * (at < len(file.lines)), *file.lines[at:], ""])
+
+
+def import_line(file: Outline, home: str, name: str, project: ProjectMap) -> str:
+    folder, stem = posixpath.dirname(file.path), posixpath.splitext(home)[0]
+    relative = posixpath.relpath(stem, folder or ".")
+    if file.language == "python":
+        if posixpath.join(folder, "__init__.py") in project.texts and not relative.startswith(".."):
+            return f"from .{relative.replace('/', '.')} import {name}"
+        module = relative if "/" not in relative else stem.removeprefix("src/")
+        return f"from {module.replace('/', '.').removesuffix('.__init__')} import {name}"
+    place = relative if relative.startswith(".") else f"./{relative}"
+    if _is_commonjs(file, project):
+        return f"const {{ {name} }} = require('{place}');"
+    return f"import {{ {name} }} from '{place}{'' if file.language != 'javascript' else posixpath.splitext(home)[1]}';"
+
+
+def _is_commonjs(file: Outline, project: ProjectMap) -> bool:
+    if file.language != "javascript" or file.path.endswith(".mjs") or re.search(r"(?m)^(?:import|export) ", file.text):
+        return False
+    return file.path.endswith(".cjs") or not re.search(r'"type":\s*"module"', project.texts.get("package.json", ""))
+
+
+def with_export(file: Outline, name: str, project: ProjectMap) -> str:
+    """Adds a name that the file defines or imports to what it offers."""
+    listing = file.find("__all__" if file.language == "python" else "module.exports")
+    if listing:
+        if re.search(rf"\b{re.escape(name)}\b", listing.text) or not re.search(r"=\s*[\[({]", listing.text):
+            return file.text
+        lines = _with_item(listing.text, f'"{name}"' if file.language == "python" else name)
+        return "\n".join([*file.lines[: listing.lead], lines, *file.lines[listing.end :], ""])
+    own = file.find(name)
+    if file.language == "python" or (own and re.search(r"(?m)^export |exports\.", own.text)):
+        return file.text
+    if _is_commonjs(file, project):
+        line = f"exports.{name} = {name};" if "exports." in file.text else f"module.exports = {{ {name} }};"
+        return f"{file.text.rstrip()}\n\n{line}\n"
+    if not own:
+        return f"{file.text.rstrip()}\nexport {{ {name} }};\n"
+    return "\n".join([*file.lines[: own.head], f"export {file.lines[own.head]}", *file.lines[own.head + 1 :], ""])
+
+
+def _with_item(listing: str, item: str) -> str:
+    """At the end of a list or an object, laid out as the other items are."""
+    closing = max(map(listing.rfind, "])}"))
+    items, tail = listing[:closing].rstrip(), listing[len(listing[:closing].rstrip()) :]
+    comma = "" if items.endswith((",", "[", "(", "{")) else ","
+    if "\n" not in tail[: closing - len(items)]:
+        return f"{items}{comma}{' ' * bool(comma)}{item}{tail}"
+    last = items.rpartition("\n")[2]
+    return f"{items}{comma}\n{last[: len(last) - len(last.lstrip())] or '    '}{item},{tail}"
+
+
+def _unbound(file: Outline) -> set[str]:
+    """The names that a file uses and never defines."""
+    if file.language == "python":
+        return _unbound_in_python(file.text)
+    used, bound = set(), set()
+    for node in descendants(file.root):
+        if node.type in ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern"):
+            parent = node.parent
+            binds = node.type.endswith("pattern") or not parent or parent.type in _BINDERS
+            if parent and parent.type != "binary_expression":
+                binds = binds or any(parent.child_by_field_name(field) == node for field in _BINDING_FIELDS)
+            (bound if binds else used).add(source(node))
+    return used - bound
+
+
+def _unbound_in_python(text: str) -> set[str]:
+    try:
+        module = symtable.symtable(text, "<edited>", "exec")
+    except (SyntaxError, ValueError):
+        return set()
+    if re.search(r"(?m)^from \S+ import \*", text):
+        return set()
+    symbols, tables = [], [module]
+    for table in tables:  # grows as it is walked
+        symbols += [symbol for symbol in table.get_symbols() if table is module or symbol.is_global()]
+        tables += table.get_children()
+    bound = {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()}
+    used = {symbol.get_name() for symbol in symbols if symbol.is_referenced()}
+    return {name for name in used - bound if not hasattr(builtins, name) and not name.startswith("__")}

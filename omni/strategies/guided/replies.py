@@ -1,0 +1,34 @@
+"""Finding the code in a reply, and knowing when enough of it has come."""
+
+import re
+import textwrap
+
+_OPENING = re.compile(r"^[ \t]*(`{3,})[^`\n]*\n", re.MULTILINE)
+# What small models go on to once the code is written: examples and tests, at the margin.
+_AFTERTHOUGHT = re.compile(
+    r"^(?:print\(|assert |console\.log\(|if __name__|(?:#|//) *(?i:example|test|usage)|def (?:test_|check\())",
+    re.MULTILINE,
+)
+
+
+def code_in(reply: str, name: str = "") -> tuple[str, bool]:
+    """The first fenced block, and whether it has ended. It also ends where examples follow the definition of `name`."""
+    reply = reply.rpartition("</think>")[2]
+    opening = _OPENING.search(reply)
+    if not opening or "<think>" in reply:
+        return "", False
+    body = reply[opening.end() :]
+    # In a Markdown file a bare fence may close an inner block, which one with a language opened.
+    depth = 0
+    for fence in re.finditer(rf"^[ \t]*{opening[1]}(\w*)(?=\n|\Z)", body, re.MULTILINE):
+        depth += 1 if fence[1] else -1
+        if depth < 0:
+            return textwrap.dedent(_before_examples(body[: fence.start()], name) or body[: fence.start()]), True
+    code = _before_examples(body, name)
+    return textwrap.dedent(code or body), bool(code)
+
+
+def _before_examples(body: str, name: str) -> str:
+    defined = re.search(rf"\b(?:def|function) {re.escape(name)}\b", body) if name else None
+    example = _AFTERTHOUGHT.search(body, defined.end()) if defined else None
+    return body[: example.start()] if example else ""

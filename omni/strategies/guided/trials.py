@@ -1,0 +1,116 @@
+"""Trying a change against the check, and keeping only what is better."""
+
+import re
+from typing import Protocol
+
+from omni.core.checks import CheckRun, is_test_file
+from omni.core.messages import ToolCall, new_id
+from omni.engine import Turn
+from omni.workspace.code.map import ProjectMap
+
+FIRST_PATIENCE = 15  # seconds: a check that takes longer may be slow, or may be hanging on the bug
+
+
+class Checker(Protocol):
+    given: str | None
+
+    def command(self, turn: Turn) -> str | None: ...
+
+    async def run(self, turn: Turn, seconds: float = ...) -> CheckRun | None: ...
+
+
+def calls_for(texts: dict[str, str], project: ProjectMap) -> tuple[ToolCall, ...]:
+    """Ordinary calls, so that permissions, diffs and undo work as for any model."""
+    return tuple(_call_for(path, project.texts.get(path, ""), text) for path, text in texts.items())
+
+
+def _call_for(path: str, old: str, new: str) -> ToolCall:
+    if not old:
+        return ToolCall(new_id(), "write_file", {"path": path, "content": new})
+    was, now = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
+    shorter = min(len(was), len(now))
+    head = next((i for i in range(shorter) if was[i] != now[i]), shorter)
+    tail = next((i for i in range(shorter - head) if was[-1 - i] != now[-1 - i]), shorter - head)
+    while not (part := "".join(was[head : len(was) - tail])).strip() or old.find(part) != old.rfind(part):
+        if not head and not tail:
+            break
+        head, tail = max(head - 1, 0), max(tail - 1, 0)
+    arguments = {"path": path, "old_text": part, "new_text": "".join(now[head : len(now) - tail])}
+    return ToolCall(new_id(), "edit", arguments)
+
+
+class Trials:
+    """Remembers the best state of the project so far, as a position in the turn's changes."""
+
+    def __init__(self, turn: Turn, checker: Checker, project: ProjectMap) -> None:
+        self._turn, self._checker, self._project = turn, checker, project
+        self._start = self._kept = self._read = len(turn.changes)
+        self._patience: float = FIRST_PATIENCE
+        self.baseline: CheckRun | None = None
+        self.best: CheckRun | None = None
+
+    async def begin(self) -> None:
+        self.baseline = self.best = await self.check()
+
+    async def check(self) -> CheckRun | None:
+        run = await self._checker.run(self._turn, self._patience)
+        if run and not run.timed_out:
+            self._patience = 4 * run.seconds + 4
+        elif run and self.baseline and self.baseline.timed_out:
+            self._patience *= 1.3
+        return run
+
+    async def check_patiently(self) -> CheckRun | None:
+        return await self._checker.run(self._turn)
+
+    @property
+    def was_fixed(self) -> bool:
+        return bool(self.best and self.best.passed and self.baseline and not self.baseline.passed)
+
+    def catch_up(self) -> bool:
+        """Lets the map see what has been written. False if nothing was."""
+        fresh, self._read = self._turn.changes[self._read :], len(self._turn.changes)
+        self._project.refresh({change.path for change in fresh})
+        return bool(fresh)
+
+    def keep(self, run: CheckRun | None) -> None:
+        self._kept, self.best = len(self._turn.changes), run
+
+    def back_to_best(self) -> None:
+        self._turn.revert(self._turn.changes[self._kept :])
+        self._kept = len(self._turn.changes)
+        self.catch_up()
+
+    def settle(self) -> None:
+        """Ends at the best state, or at the first if even the best broke something."""
+        if self.best and self.baseline and self._broken(self.best):
+            self._kept, self.best = self._start, self.baseline
+        self.back_to_best()
+
+    def is_better(self, run: CheckRun) -> bool:
+        return not self.best or self._standing(run) > self._standing(self.best)
+
+    def _broken(self, run: CheckRun) -> int:
+        """How many tests fail that did not before."""
+        before = self.baseline
+        if run.passed or not before or before.timed_out:
+            return 0
+        if not run.failures:
+            return 10**6 if before.passed or before.failures else 0
+        old, now = ({one.name: one for one in these.failures} for these in (before, run))
+        # A test file that could not be loaded hid its tests: they are not newly broken when it loads.
+        unhidden = {
+            f.frames[0].path for name, f in old.items() if name not in now and _failed_to_load(f.message) and f.frames
+        }
+        return sum(name not in old and not (f.frames and f.frames[0].path in unhidden) for name, f in now.items())
+
+    def _standing(self, run: CheckRun) -> tuple[int, ...]:
+        """Higher is better: nothing broken, fewer failures, further into each test, and wrong rather than crashing."""
+        reached = sum(frame.line for one in run.failures for frame in one.frames if is_test_file(frame.path))
+        loads = not any(_failed_to_load(one.message) for one in run.failures)
+        asserts = sum("Assert" in one.message or "assert" in one.message for one in run.failures)
+        return run.passed, -self._broken(run), not run.timed_out, loads, -len(run.failures), reached, asserts
+
+
+def _failed_to_load(message: str) -> bool:
+    return bool(re.search(r"ImportError|ModuleNotFoundError|SyntaxError|Cannot find module|does not provide", message))

@@ -1,0 +1,65 @@
+"""One request for code, and what its reply would make of the file."""
+
+import textwrap
+
+from msgspec import Struct
+
+from omni.config.bundled import prompt
+from omni.core.messages import AssistantMessage, UserMessage
+from omni.core.policy import Policy
+from omni.core.provider import Request, Sampling
+from omni.engine import Turn
+from omni.strategies.guided.imports import with_imports
+from omni.strategies.guided.jobs import Job
+from omni.strategies.guided.merging import Unusable, merge
+from omni.strategies.guided.replies import code_in
+from omni.strategies.guided.task import Task
+from omni.workspace.code.map import ProjectMap
+from omni.workspace.code.outline import Outline
+from omni.workspace.code.syntax import syntax_error
+
+PREAMBLE_CHARACTERS = 700  # with no fence by then, none is coming
+NEW_CODE_CHARACTERS = 1800
+NEW_FILE_CHARACTERS = 8000
+
+
+class Writer(Struct, frozen=True):
+    turn: Turn
+    policy: Policy
+    task: Task
+    project: ProjectMap
+    instructions: str
+
+    async def write(self, job: Job, brief: str, temperature: float, seed: int) -> str:
+        """The file's new text. Raises `Unusable`."""
+        file = self.project.outline(job.path)
+        target = file.find(job.name, job.parent)
+        limit = NEW_CODE_CHARACTERS + 2 * len(target.text if target else "") if job.name else NEW_FILE_CHARACTERS
+
+        def enough(text: str) -> bool:
+            if "<think>" in text and "</think>" not in text:
+                return False
+            said = text.rpartition("</think>")[2]
+            too_long = len(said) > (limit if "```" in said else PREAMBLE_CHARACTERS)
+            return too_long or (text.endswith(("\n", "`", "(", " ")) and code_in(said, job.name)[1])
+
+        # One short exchange shows the form far better than any instruction, and the server reads it only once.
+        example = [UserMessage(prompt("guided/example")), AssistantMessage(prompt("guided/example-reply"))]
+        system = f"{prompt('guided/system')}\n\n{self.instructions}".strip()
+        request = Request(system, [*example, UserMessage(brief)], sampling=Sampling(temperature, seed), brief=True)
+        reply = await self.turn.ask_aside(f"Writing {job.title}", request, enough)
+        code, whole = code_in(reply.text, job.name)
+        if reply.cut_off and not whole:
+            raise Unusable("The reply must be one short code block")
+        if not code and not file.language:
+            raise Unusable("The reply must be one code block")
+        return self._merged(file, code or textwrap.dedent(reply.text), job)
+
+    def _merged(self, file: Outline, code: str, job: Job) -> str:
+        text, offered = merge(file, code, job, may_remove=self.task.removes)
+        if (error := syntax_error(job.path, text)) and not syntax_error(job.path, file.text):
+            raise Unusable(f"The code has a syntax error, {error}")
+        if not file.language:
+            return text
+        project = self.project if self.policy.mechanical_edits else None
+        return with_imports(file, Outline(job.path, text), offered, project)

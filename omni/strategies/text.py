@@ -1,0 +1,50 @@
+"""Driving a model with no native tool calls, in the ReAct form."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from omni.calls import read_reply
+from omni.config.bundled import prompt
+from omni.core.messages import AssistantMessage, Message, ToolMessage, UserMessage
+from omni.core.provider import Request, Sampling
+from omni.core.tool import ToolSpec
+from omni.engine import Step, Turn
+
+
+class TextDriver:
+    name = "text"
+
+    def __init__(self, system: str, tools: Sequence[ToolSpec]) -> None:
+        self._system = prompt("system/text", system=system, tools="\n".join(map(_describe, tools)))
+
+    def request(self, messages: Sequence[Message]) -> Request:
+        plain: list[Message] = []
+        for message in messages:
+            if isinstance(message, AssistantMessage):
+                plain.append(AssistantMessage(_as_text(message)))
+                continue
+            text = f"Observation: {message.output}" if isinstance(message, ToolMessage) else message.text
+            if plain and isinstance(last := plain[-1], UserMessage):
+                text = f"{last.text}\n\n{text}"
+                plain.pop()
+            plain.append(UserMessage(text))
+        # Left to run on, a model makes up the observation as well.
+        return Request(self._system, plain, sampling=Sampling(stop=("\nObservation:",)))
+
+    async def step(self, turn: Turn) -> Step:
+        reply = await turn.ask_model(self.request(turn.history.messages))
+        return Step(read_reply(reply, turn.engine.executor.specs), reply.cut_off)
+
+
+def _describe(tool: ToolSpec) -> str:
+    required = tool.parameters.get("required", ())
+    names = (name if name in required else f"{name}?" for name in tool.parameters.get("properties", ()))
+    return f"{tool.name}({', '.join(names)}): {tool.description}"
+
+
+def _as_text(message: AssistantMessage) -> str:
+    if not message.calls:
+        return f"Final Answer: {message.text}"
+    actions = [f"Action: {c.name}\nAction Input: {msgspec.json.encode(c.arguments).decode()}" for c in message.calls]
+    return "\n".join([f"Thought: {message.text}", *actions] if message.text else actions)

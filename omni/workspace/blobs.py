@@ -1,0 +1,102 @@
+"""The contents of one project's snapshots, stored once each by their hash."""
+
+import sqlite3
+import threading
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+
+from omni.core.errors import StorageError
+
+MAX_AGE_SECONDS = 14 * 24 * 3600
+MAX_OLD_BYTES = 500_000_000  # of contents that are no longer in the project
+_SCHEMA = """
+PRAGMA auto_vacuum = FULL;
+PRAGMA journal_mode = WAL;
+CREATE TABLE IF NOT EXISTS blobs (digest TEXT PRIMARY KEY, used INTEGER NOT NULL, size INTEGER NOT NULL, data BLOB);
+CREATE TABLE IF NOT EXISTS state (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
+PRAGMA user_version = 1;
+"""
+
+
+class Blobs:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._connection: sqlite3.Connection | None = None
+        self._lock = threading.RLock()  # a scan runs in a thread, and may outlast an interrupted turn
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._lock, self._connect() as connection:
+                yield connection
+        except sqlite3.Error as error:
+            raise StorageError(
+                f"Cannot keep a snapshot in {self._path}: {error}. Free some space, or delete that file."
+            ) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        if not self._connection:
+            self._path.parent.mkdir(mode=0o700, exist_ok=True)
+            _drop_abandoned(self._path.parent)
+            self._path.touch(0o600)
+            connection = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
+            connection.execute("PRAGMA synchronous = OFF")  # a power cut may cost the undo, but no step waits on a disk
+            if not connection.execute("PRAGMA user_version").fetchone()[0]:
+                connection.executescript(_SCHEMA)
+            self._connection = connection
+        return self._connection
+
+    def put(self, data: bytes) -> str:
+        """Call it inside a `transaction`."""
+        digest, connection, now = sha256(data).hexdigest()[:32], self._connect(), int(time.time())
+        if not connection.execute("UPDATE blobs SET used = ? WHERE digest = ?", (now, digest)).rowcount:
+            packed = zlib.compress(data, 1)
+            connection.execute("INSERT INTO blobs VALUES (?, ?, ?, ?)", (digest, now, len(packed), packed))
+        return digest
+
+    def touch(self, digests: Iterable[str]) -> None:
+        """Their age counts from now. Call it inside a `transaction`."""
+        if rows := [(int(time.time()), digest) for digest in digests]:
+            self._connect().executemany("UPDATE blobs SET used = ? WHERE digest = ?", rows)
+
+    def get(self, digest: str) -> bytes | None:
+        with self.transaction() as connection:
+            row = connection.execute("SELECT data FROM blobs WHERE digest = ?", (digest,)).fetchone()
+        return zlib.decompress(row[0]) if row else None
+
+    def __contains__(self, digest: str) -> bool:
+        with self.transaction() as connection:
+            return bool(connection.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone())
+
+    def state(self) -> bytes:
+        with self.transaction() as connection:
+            row = connection.execute("SELECT data FROM state").fetchone()
+        return bytes(row[0]) if row else b""
+
+    def save_state(self, state: bytes, in_use: Iterable[str]) -> None:
+        """Also drops contents that the state no longer needs, once they are too old or too many."""
+        needed, oldest, room = set(in_use), time.time() - MAX_AGE_SECONDS, MAX_OLD_BYTES
+        with self.transaction() as connection:
+            connection.execute("REPLACE INTO state VALUES (0, ?)", (state,))
+            rows = connection.execute("SELECT digest, used, size FROM blobs").fetchall()
+            for digest, used, size in sorted((row for row in rows if row[0] not in needed), key=lambda row: -row[1]):
+                room -= size
+                if used < oldest or room < 0:
+                    connection.execute("DELETE FROM blobs WHERE digest = ?", (digest,))
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
+
+
+def _drop_abandoned(folder: Path) -> None:
+    """The stores of projects that have not been worked on for longer than anything is kept."""
+    for store in folder.glob("*.db"):
+        if store.stat().st_mtime < time.time() - MAX_AGE_SECONDS and not store.with_suffix(".db-wal").exists():
+            store.unlink(missing_ok=True)

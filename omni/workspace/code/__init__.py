@@ -1,0 +1,1 @@
+"""The project as code: its syntax, its definitions, and a ranked map of them."""
