@@ -3,13 +3,16 @@
 import re
 
 _QUESTION = (
-    r"(?i)\W*(?:(?:please|can you|could you) )*(?:what|where|which|who|when|why|how|is|are|was|does|do(?! not)|did"
-    r"|should|explain|describe|summari[sz]e|tell|show|list|review|find(?! and))\b"
+    r"(?i)\W*(?:(?:please|can you|could you) )*(?:what|which|who|why|how|is|are|was|does|did|should"
+    r"|(?:when|where)(?='s|.*\?| (?:is|are|was|were|do|does|did|can|should|will|would)\b)"
+    r"|do(?! (?:not|the same|it|that|this|so)\b)"
+    r"|explain|describe|summari[sz]e|tell|show|list|review|find(?! and))\b(?![(`]|\.\w)"
 )
 _VERBS = (
     "fix|add|implement|create|write|make|rename|change|update|remove|delete|replace|refactor|rewrite|move|give|let"
     "|handle|support|set|bump|convert|correct|extend|finish|complete|use|return|raise|throw|export|register|simplify"
     "|document|sort|allow|ignore|skip|validate|drop|extract|increase|decrease|put|append|insert|keep|stop"
+    "|do (?:the same|it|that|this|so)"
 )
 _ORDER = rf"(?im)(?:^|[.!?:;,] +|\b(?:please|can you|could you|now|also|then|and) )(?:{_VERBS})\b"
 _COMPLAINT = (

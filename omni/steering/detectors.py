@@ -9,6 +9,7 @@ from omni.core.events import ToolResult
 from omni.core.intent import asks_for_change
 from omni.core.messages import AssistantMessage
 from omni.core.signals import Signal
+from omni.core.tool import Effect
 from omni.engine import Hook, Step, Stop, Turn
 
 REPEAT_WINDOW = 24  # steps
@@ -21,7 +22,14 @@ _CLAIMS_A_CHANGE = (
     r"(?i)\bI(?:'ve| have)? (?:also |now |just |successfully )*(?:updated|changed|fixed|edited|added|created|renamed|"
     r"implemented|modified|removed)\b|\b(?:has|have) been (?:updated|changed|fixed|edited|added|created|renamed)\b"
 )
-_CLAIMS_A_RUN = r"(?i)\bI(?:'ve| have)? (?:also |now |just )*(?:ran|run) the tests|\btests have been run\b"
+_CLAIMS_A_RUN = (
+    r"(?i)\bI(?: (?:also |now |just )*ran|(?:'ve| have) (?:also |now |just )*run) the tests|tests have been run"
+)
+_DENIES = r"(?i)\b(?:no|nothing|none)(?: \w+){0,3} ha(?:s|ve) been \w+|\bI(?:'ve| have)? \w+ nothing\b"
+_OFFERS = (
+    r"(?i)\?|\b(?:if|once|when|after|unless|as soon as|later|follow-up)\b"
+    r"|^\W*(?:just |please )*(?:say|tell|send|paste|share|give|confirm|pick|let me know)\b"
+)
 _ANNOUNCES = (
     r"(?i)\b(?:I'll|I will|let me|let's|I'm going to) (?:now |first |next |then )*"
     r"(?:read|check|look|open|search|run|edit|update|fix|examine|proceed|start|create|write|add|modify)\b"
@@ -100,21 +108,23 @@ class EmptyWords(Hook):
     """A last reply that claims or promises work that was not done."""
 
     def __init__(self) -> None:
-        self._led = False
+        self._led = self._wrote = False
 
     async def after_step(self, turn: Turn, step: Step, results: Sequence[ToolResult]) -> None:
         self._led = step.led
+        # A write outside the project is not among the turn's changes.
+        self._wrote |= any(one.ok and turn.engine.executor.tools[one.name].effect is Effect.WRITE for one in results)
 
     async def before_finish(self, turn: Turn) -> Stop | None:
         if self._led or turn.refusal or turn.engine.executor.gate.mode == "plan":
             return None
-        text = turn.answer.strip()
+        text = re.sub(_DENIES, "", turn.answer.replace("’", "'")).strip()
         used = {c.name for one in turn.history.messages if isinstance(one, AssistantMessage) for c in one.calls}
-        ran, changed = "bash" in used, bool(turn.changes) or len(turn.history.prompts) > 1
+        ran, changed = "bash" in used, self._wrote or bool(turn.changes) or len(turn.history.prompts) > 1
         last = re.split(r"(?<=[.!?])\s+|\n", text)[-1]
         if not ran and (re.search(_CLAIMS_A_RUN, text) or (not changed and self._claims_a_change(turn, text))):
             turn.signal(Signal("invented_work", "The model reported work that it has not done."))
-        elif re.search(_ANNOUNCES, last) and not re.search(r"(?i)\?|\b(?:if|once|when|after)\b", last):
+        elif re.search(_ANNOUNCES, last) and not re.search(_OFFERS, last):
             turn.signal(Signal("stopped_early", "The model announced a step, and stopped."))
         elif turn.engine.driver.name != "full" and not turn.changes and "```" in text and asks_for_change(turn.request):
             turn.signal(Signal("stopped_early", "The model showed code, and changed no file."))

@@ -100,7 +100,7 @@ class Adapter(Hook):
             profile = msgspec.convert({"calls": calls, "uses_results": True, "obeys": True, "verbose": True}, Profile)
         self._must_probe = False
         await self._remember(model, profile)
-        if not self._fittings.policy.strategy:
+        if not self._is_fixed:
             self._swap(turn, self._suited(model, profile))
 
     async def step_down(self, turn: Turn, why: str) -> bool:

@@ -26,8 +26,8 @@ MAX_IGNORED_FILES = 2_000  # in one ignored folder: more than that is a build or
 _REBUILDABLE = ALWAYS_SKIPPED | {"target", "build", "dist", "out", "venv", "coverage", ".next", ".cache", ".gradle"}
 _FOLDER, _UNWATCHED = Entry("folder"), Entry("folder", kept=False)
 
-_Stamp = tuple[int, int]  # the change time, which no program can set, and the size
-_UNSETTLED: _Stamp = (0, 0)
+_Stamp = tuple[int, int, int]  # the change time, which no program can set, the size and the inode
+_UNSETTLED: _Stamp = (0, 0, 0)
 _Seen = dict[str, tuple[_Stamp, Entry]]  # by name, within one folder
 
 
@@ -67,9 +67,11 @@ class Snapshots:
                 if after != before:
                     self._unsaved = True
                     hidden = set(after if ignored else (*folder.ignored_files, *folder.ignored_folders))
-                    changes += _differences(name, before, after, hidden)
+                    if not _was_unwatched(name, old):  # else its files are not new, only newly seen
+                        changes += _differences(name, before, after, hidden)
             for name in old.keys() - new.keys():
-                if not os.path.isdir(self._prefix + name):  # else it is only no longer watched
+                path = self._workspace.root / name
+                if not os.path.isdir(path) or os.path.realpath(path) != str(path):  # else it is only no longer watched
                     changes += _differences(name, old[name], {}, set())
             self.blobs.touch(change.before.digest for change in changes if change.before)
         self._folders = new
@@ -163,7 +165,7 @@ class Snapshots:
                 status = os.lstat(folder.path + name)
             except OSError:
                 continue
-            stamp = status.st_ctime_ns, status.st_size
+            stamp = status.st_ctime_ns, status.st_size, status.st_ino
             if (known := before.get(name)) and known[0] == stamp:
                 seen[name] = known
             else:
@@ -224,6 +226,14 @@ def _remove_folder(path: Path) -> None:
     with suppress(OSError):
         (path / "__pycache__").rmdir()
     path.rmdir()
+
+
+def _was_unwatched(folder: str, seen: dict[str, _Seen]) -> bool:
+    name = ""
+    while folder and folder not in seen:
+        parent, slash, name = folder[:-1].rpartition("/")
+        folder = parent + slash
+    return seen.get(folder, {}).get(name) == (_UNSETTLED, _UNWATCHED)
 
 
 def _same(one: Entry | None, other: Entry | None) -> bool:
