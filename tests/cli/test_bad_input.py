@@ -112,3 +112,9 @@ def test_closed_standard_streams(omni, server):
     # Python sets a stream to None when it starts with that descriptor closed.
     run = omni.run("-p", "go", before="import sys; sys.stdin = sys.stdout = None", stdout=subprocess.DEVNULL)
     assert run.code == 0 and server.chats
+
+
+def test_a_fault_at_the_start_is_a_turn_end_under_json(omni):
+    omni.write(omni.home / "config.json", "{")
+    run = omni.run("-p", "go", "--json")
+    assert (run.code, run.events.end.status) == (1, "error") and "config.json" in run.events.end.reason

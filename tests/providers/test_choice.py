@@ -87,3 +87,13 @@ async def test_an_unknown_adapter_lists_the_known(omni):
     omni.configure(adapter="olama")
     with pytest.raises(ConfigError, match=r"olama.*ollama"):
         await chosen(omni)
+
+
+@pytest.mark.parametrize("variable", ["OPENAI_API_KEY", "MIMO_API_KEY"])
+async def test_a_bare_local_name_never_goes_to_a_hosted_key(omni, server, monkeypatch, dead_url, variable):
+    omni.write(omni.home / ".env", f"{variable}=the-key\n")
+    assert await chosen(omni, model="coder:7b") == "ollama:coder:7b"
+    monkeypatch.setenv("OLLAMA_HOST", dead_url)
+    with pytest.raises(ConfigError):
+        await chosen(omni, model="coder:7b")
+    assert not [seen for seen in server.requests if "authorization" in seen.headers]

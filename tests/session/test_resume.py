@@ -64,3 +64,10 @@ async def test_no_trace_is_left_without_a_prompt_or_when_traces_are_off(omni):
     assert (await omni.turn("confidential")).end.status == "done"
     assert not omni.traces
     assert not [path for path in omni.home.rglob("*") if path.is_file() and b"confidential" in path.read_bytes()]
+
+
+@pytest.mark.parametrize(("mode", "resumed_in"), [("plan", "plan"), ("auto", "build")])
+async def test_resuming_keeps_the_model_and_plan_mode_but_not_auto(omni, server, mode, resumed_in):
+    await omni.turn(mode=mode, **server.openai_options)
+    state = (await omni.turn(continue_last=True)).of("session.state")[-1]
+    assert (state.mode, state.model, server.chats[1].path) == (resumed_in, "openai:coder:7b", "/v1/chat/completions")

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from omni.core.commands import Interrupt
 from omni.tools.shell import Shell
 from tests.support import call, until
 
@@ -74,3 +75,14 @@ async def test_pagers_editors_and_keys_are_not_passed_on(omni, monkeypatch):
 async def test_a_command_that_cannot_finish_fails_only_its_call(omni, server, command):
     assert not (await omni.tool("bash", command=command)).ok
     assert len(server.chats) == 2
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="needs a list of processes")
+async def test_a_child_in_a_group_of_its_own_is_killed(omni, server, lifeline):
+    server.script(call("bash", command=f"timeout 60 bash -c '{lifeline.HOLD} echo up; sleep 60'; echo after"))
+    async with omni.session(mode="auto") as chat:
+        chat.submit("go")
+        await chat.until("tool.output")
+        chat.send(Interrupt())
+        assert (await chat.until("turn.end")).end.status == "interrupted"
+        await until(lifeline.has_ended)

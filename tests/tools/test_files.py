@@ -110,3 +110,21 @@ async def test_an_impossible_path_fails_the_call_and_not_the_turn(omni, server, 
     omni.write("a", "text")
     assert not (await omni.tool("write_file", path=path, content="x")).ok
     assert len(server.chats) == 2 and os.listdir(omni.project) == ["a"]
+
+
+async def test_write_is_refused_until_the_whole_file_has_been_read(omni):
+    omni.write("a", "one\ntwo\nthree\n")
+    write = call("write_file", path="a", content="new")
+    _, refused, rest, written = await omni.tools(
+        call("read_file", path="a", limit=2), write, call("read_file", path="a", offset=3), write
+    )
+    assert not refused.ok and "line 3" in refused.output and rest.output.startswith("three")
+    assert written.ok and omni.read("a") == "new"
+
+
+async def test_only_the_edit_that_brings_a_syntax_error_reports_it(omni):
+    omni.write("a.py", "x = 1\ny = 2\n")
+    edits = [("x = 1", "x = 3"), ("y = 2", "y = (2"), ("x = 3", "x = 4")]
+    results = await omni.tools(*(call("edit", path="a.py", old_text=old, new_text=new) for old, new in edits))
+    assert ["syntax error" in result.output for result in results] == [False, True, False]
+    assert "line 2" in results[1].output and omni.read("a.py") == "x = 4\ny = (2\n"

@@ -115,3 +115,10 @@ async def test_a_runaway_pattern_is_stopped(omni, monkeypatch):
     monkeypatch.setattr(search, "SEARCH_SECONDS", 0.2)
     omni.write("a", "a" * 60 + "!")
     assert "simpler pattern" in (await omni.tool("grep", pattern="(a+)+$")).output
+
+
+async def test_grep_skips_files_of_secrets(omni, grep):
+    for name in (".env", "deep/.env.local", "settings.py"):
+        omni.write(name, "TOKEN=1\n")
+    output = (await omni.tool("grep", pattern="TOKEN")).output
+    assert "settings.py" in output and ".env" not in output
