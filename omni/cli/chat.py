@@ -7,9 +7,14 @@ import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+import msgspec
+
 from omni import __version__
 from omni.cli import SUBCOMMANDS
 from omni.cli.flags import add_run_flags, options_from
+from omni.core.errors import OmniError
+from omni.core.events import TurnEnd
+from omni.core.text import encodable
 from omni.session import Session
 from omni.session.setup import Setup, load_setup
 
@@ -49,9 +54,14 @@ def main(arguments: list[str]) -> int:
         parser.error(f"there is no option {unknown[0]}; see omni --help")
     if namespace.json and namespace.task is None:
         parser.error("--json goes with -p TASK")
-    setup = load_setup(options_from(namespace))
     attended = namespace.task is None and bool(sys.stdin and sys.stdin.isatty())
-    return asyncio.run(_converse(setup, _surface(namespace, attended), attended))
+    try:
+        setup = load_setup(options_from(namespace))
+        return asyncio.run(_converse(setup, _surface(namespace, attended), attended))
+    except OmniError as error:
+        if namespace.json:  # a program that reads the events learns why there are no others
+            print(msgspec.json.encode(TurnEnd("error", encodable(str(error)))).decode())
+        raise
 
 
 def _surface(namespace: argparse.Namespace, attended: bool) -> Surface:

@@ -42,7 +42,8 @@ class Paths(Struct, frozen=True):
         """Creates the state folders, readable by their owner alone."""
         try:
             self.home.mkdir(parents=True, exist_ok=True, mode=0o700)
-            if self.home.stat().st_mode & 0o077:
+            # An OMNI_HOME by another name may be shared on purpose. What Omni puts in it is still private.
+            if self.home.name == ".omni" and self.home.stat().st_mode & 0o077:
                 self.home.chmod(0o700)
             for folder in (self.traces, self.database.parent):
                 folder.mkdir(parents=True, exist_ok=True, mode=0o700)

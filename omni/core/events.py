@@ -31,6 +31,7 @@ class SessionState(_Event, frozen=True, tag="session.state"):
     mode: Mode
     strategy: str
     window: int
+    endpoint: str = ""
 
 
 class SessionIdle(_Event, frozen=True, tag="session.idle"):

@@ -11,7 +11,9 @@ class Policy(Struct, frozen=True, kw_only=True, rename="camel"):
     """All but `strategy` are for `guided`."""
 
     strategy: Strategy | None = None  # None leaves it to the model's profile
-    attempts: Annotated[int, Meta(gt=0)] = 16  # requests for code in one turn
-    retry_temperature: Annotated[float, Meta(ge=0, le=2)] = 0.8
-    context_characters: Annotated[int, Meta(ge=0)] = 900  # of other code, shown beside the code to write
+    attempts: Annotated[int, Meta(gt=0)] = 30  # requests for code in one turn
+    retry_temperature: Annotated[float, Meta(ge=0, le=2)] = 1.0
+    context_characters: Annotated[int, Meta(ge=0)] = 900  # of facts about other code, shown beside the code to write
     mechanical_edits: bool = True  # renames, imports and exports are done without the model
+    slip_seconds: Annotated[float, Meta(ge=0)] = 20  # spent undoing common one-line slips, before the model is asked
+    reviews: bool = True  # a first draft that looks doubtful is written again

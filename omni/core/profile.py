@@ -10,7 +10,7 @@ from omni.core.policy import Strategy
 class Profile(Struct, frozen=True, kw_only=True):
     """The probe's findings, and any step down that real turns have called for since."""
 
-    calls: Literal["native", "text", "none"]
+    calls: Literal["native", "text", "none", "unknown"]  # unknown: it used up the probe on reasoning
     uses_results: bool
     obeys: bool
     verbose: bool

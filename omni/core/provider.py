@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from omni.core.messages import Json, Message, Usage
+from omni.core.messages import Message, Usage
 from omni.core.tool import ToolSpec
 
 
@@ -23,7 +23,6 @@ class Request(Struct, frozen=True):
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
     sampling: Sampling = Sampling()
-    answer_schema: Json | None = None  # a JSON Schema for the reply, on servers that can enforce one
     brief: bool = False  # skip any reasoning, where it can be switched off
 
 

@@ -20,14 +20,20 @@ class Refused(Exception):
         self.reason, self.blocks = reason, blocks
 
 
-async def permit(turn: Turn, gate: Gate, tool: AnyTool, arguments: Any, context: ToolContext, approved: bool) -> str:
-    """Returns the diff that the call will make, if it makes one, or raises `Refused`."""
+def judge(gate: Gate, tool: AnyTool, arguments: Any, context: ToolContext) -> tuple[Action, Decision]:
     try:
         path = context.workspace.resolve(arguments.path) if hasattr(arguments, "path") else None
         action = Action(tool.spec.name, tool.effect, path, getattr(arguments, "command", ""))
-        decision = Decision("allow") if approved else gate.decide(action)
+        return action, gate.decide(action)
     except Exception as error:  # whatever cannot be judged does not run
-        decision = Decision("deny", f"it could not be checked ({error})")
+        return Action(tool.spec.name, tool.effect), Decision("deny", f"it could not be checked ({error})")
+
+
+async def permit(turn: Turn, gate: Gate, tool: AnyTool, arguments: Any, context: ToolContext, approved: bool) -> str:
+    """Returns the diff that the call will make, if it makes one, or raises `Refused`."""
+    action, decision = judge(gate, tool, arguments, context)
+    if approved:
+        decision = Decision("allow")
     if decision.verdict == "deny":
         raise Refused(decision.reason, prompt("results/denied", reason=decision.reason))
     try:
@@ -56,5 +62,6 @@ async def _ask(turn: Turn, gate: Gate, action: Action, decision: Decision, what:
         blocks = f"You refused a call of {action.tool}."
         advice = answer.text or prompt("results/refused-no-reason")
         raise Refused(answer.text or "you said no", prompt("results/refused", reason=advice), blocks)
+    turn.refusal = ""  # the person found a way that they do approve of
     if answer.choice == "a":
         gate.allow(action.tool)

@@ -12,13 +12,13 @@ from omni.core.events import HarnessCall, ToolDenied, ToolOutput, ToolResult, To
 from omni.core.messages import ToolCall
 from omni.core.text import clip, encodable
 from omni.core.tool import Effect
-from omni.engine.approval import Refused, permit
+from omni.engine.approval import Refused, judge, permit
 from omni.engine.turn import Turn
 from omni.safety.gate import Gate
 from omni.tools import AnyTool, ToolContext
 
 MAX_RESULT_BYTES = 64 * 1024
-RECORDED_BYTES = 4096  # of a result that only the harness reads
+RECORDED_BYTES = 1024  # of a result that only the harness reads
 
 
 class Executor:
@@ -45,6 +45,9 @@ class Executor:
             return None
         turn.emit(HarnessCall(call.name, call.arguments, result.ok, clip(result.output, RECORDED_BYTES)))
         return result
+
+    def would_run(self, call: ToolCall) -> bool:
+        return judge(self.gate, *self._validate(call), self.context)[1].verdict == "allow"
 
     def _is_read(self, call: ToolCall) -> bool:
         return call.name in self.tools and self.tools[call.name].effect is Effect.READ

@@ -103,6 +103,10 @@ class Turn:
         call = ToolCall(new_id(), name, arguments, by_harness=True)
         return await self.engine.executor.run_own(self, call, approved=approved)
 
+    def may(self, name: str, arguments: Json) -> bool:
+        """Whether a call would run without anyone being asked."""
+        return self.engine.executor.would_run(ToolCall(new_id(), name, arguments))
+
     def revert(self, changes: Sequence[FileChange]) -> list[FileChange]:
         """Takes back changes of this turn's, but for files that someone has touched since. Returns what that did."""
         made, _ = self.engine.snapshots.revert(net_changes(changes))

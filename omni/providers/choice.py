@@ -2,10 +2,13 @@
 
 from importlib import import_module
 
+import msgspec
+
 from omni.config.environment import Environment
 from omni.config.options import Options
 from omni.config.settings import ProviderSettings, Settings
 from omni.core.errors import ConfigError, OmniError
+from omni.core.events import SessionState
 from omni.core.provider import Provider
 from omni.core.text import encodable
 from omni.providers.rows import ROWS, Row, Target
@@ -30,9 +33,14 @@ class ModelChooser:
         self._options, self._environment, self._settings = options, environment, settings
         self._row: Row | None = None  # of the first model: --base-url is for this adapter alone
 
-    async def first(self) -> tuple[Provider, str]:
-        """The model to start with and, if Omni chose the adapter or the model itself, why."""
+    async def first(self, last: SessionState | None = None) -> tuple[Provider, str]:
+        """The model to start with and, if Omni chose it, why. `last` is the state of a conversation that is resumed."""
         row, model = self._asked_for()
+        if last and not (row or model or self._options.base_url):
+            self._row, model = split_model(last.model)
+            if self._row:
+                self._options = msgspec.structs.replace(self._options, base_url=last.endpoint)
+                return await self._connect(self._row, model), "this conversation used it"
         if not row and self._options.base_url:
             row = ROWS["openai" if self._options.base_url.rstrip("/").endswith("/v1") else "ollama"]
         if not row:
@@ -64,7 +72,8 @@ class ModelChooser:
         return row, model
 
     async def _discover(self, model: str) -> tuple[Provider, str]:
-        keyed = [row for row in ROWS.values() if self._key(row)]
+        # A key must not send a prompt that was meant for a local model to a service that has no such model.
+        keyed = [row for row in ROWS.values() if self._key(row) and (not model or model.startswith(row.model_prefixes))]
         for row in keyed:
             if row.key_variable in self._environment.saved or self._own(row).api_key or row.name == "mimo":
                 return await self._connect(row, model), f"its key is set ({row.key_variable})"

@@ -114,7 +114,6 @@ class OllamaWire:
             "messages": [*system, *map(_message, request.messages)],
             "tools": function_tools(request.tools) or None,
             "options": {key: value for key, value in options.items() if value is not None},
-            "format": request.answer_schema,
             "think": self._think("off" if request.brief else self._target.think),
             "keep_alive": self._target.keep_alive,
             # By default a full window silently loses the oldest messages, and the task is the first to go.

@@ -145,7 +145,6 @@ class OpenAIWire:
     def _body(self, request: Request) -> Json:
         target, sampling = self._target, request.sampling
         system = [{"role": "system", "content": request.system}] if request.system else []
-        answer = {"type": "json_schema", "json_schema": {"name": "answer", "schema": request.answer_schema}}
         body = {
             "model": target.model,
             "messages": [*system, *map(self._message, request.messages)],
@@ -157,7 +156,6 @@ class OpenAIWire:
             "stop": sampling.stop or None,
             target.row.max_tokens_field if target.is_own_service else "max_tokens": sampling.max_tokens,
             "reasoning_effort": "none" if target.think == "off" else target.think,
-            "response_format": answer if request.answer_schema else None,
         }
         return {key: value for key, value in body.items() if value is not None}
 

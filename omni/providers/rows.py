@@ -14,6 +14,7 @@ class Row(Struct, frozen=True, kw_only=True):
     url_variables: tuple[str, ...] = ()
     key_variable: str = ""
     default_model: str = ""
+    model_prefixes: tuple[str, ...] = ()  # how its own models' names begin
     window: int = 128_000  # of its own hosted models
     replays_reasoning: bool = False  # wants `reasoning_content` back with each earlier reply
     max_tokens_field: str = "max_tokens"
@@ -29,6 +30,7 @@ ROWS = {
             url_variables=("MIMO_BASE_URL",),
             key_variable="MIMO_API_KEY",
             default_model="mimo-v2.5-pro",
+            model_prefixes=("mimo",),
             replays_reasoning=True,
         ),
         Row(
@@ -44,6 +46,7 @@ ROWS = {
             url_variables=("OPENAI_BASE_URL",),
             key_variable="OPENAI_API_KEY",
             default_model="gpt-4o-mini",
+            model_prefixes=("gpt-3", "gpt-4", "gpt-5", "gpt-6", "chatgpt", "o1", "o3", "o4"),
             max_tokens_field="max_completion_tokens",
         ),
         Row(name="mock", wire="mock", default_model="echo"),

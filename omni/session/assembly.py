@@ -46,12 +46,12 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> tupl
     workspace = Workspace(setup.paths.project)
     shell = Shell(workspace.root, {name: value for name, value in os.environ.items() if not is_provider_key(name)})
     gate = Gate(workspace.root, mode, settings.permissions, options.allow)
-    executor = Executor(BUILT_IN, ToolContext(workspace, shell, {}), gate)
+    executor = Executor(BUILT_IN, ToolContext(workspace, shell, _is_no_secret, {}), gate)
     history = History()
     for event in record.earlier:
         history.apply(event)
     check = Check(options.check)
-    instructions = standing_instructions(workspace, settings.system_prompt)
+    instructions = standing_instructions(workspace, settings.system_prompt, around.sink)
     fittings = Fittings(
         policy=msgspec.structs.replace(settings.policy, strategy=options.strategy or settings.policy.strategy),
         tools=executor.specs,

@@ -1,9 +1,12 @@
 """What the model is told about its surroundings."""
 
 import sys
+from collections.abc import Callable
+from pathlib import Path
 
 from omni.config.bundled import prompt
-from omni.core.events import Event, Note
+from omni.core.errors import ToolError
+from omni.core.events import Event, Note, Notice
 from omni.core.text import clip, encodable
 from omni.engine import Hook, Turn
 from omni.safety.gate import Gate
@@ -12,16 +15,26 @@ from omni.workspace import Workspace
 MAX_INSTRUCTION_BYTES = 32_000
 
 
-def standing_instructions(workspace: Workspace, own: str) -> str:
+def standing_instructions(workspace: Workspace, own: str, emit: Callable[[Event], None]) -> str:
     """The user's `systemPrompt`, then the project's AGENTS.md."""
     parts = [own.strip()]
     for path in sorted(workspace.root.glob("[Aa][Gg][Ee][Nn][Tt][Ss].[Mm][Dd]"))[:1]:
-        # A link could lead to any file of the user's, and this one is sent without asking.
-        target = workspace.resolve(path.name)
-        if target.is_relative_to(workspace.root) and target.suffix.lower() == ".md":
-            text = clip(workspace.text(path.name).strip(), MAX_INSTRUCTION_BYTES)
-            parts.append(text and prompt("system/instructions", name="AGENTS.md", text=text))
+        try:
+            text = _instructions_in(workspace, workspace.resolve(path.name))
+        except (ToolError, OSError) as error:
+            emit(Notice(encodable(f"Ignoring {path.name}: {error}"), "warning"))
+            continue
+        if len(text.encode(errors="replace")) > MAX_INSTRUCTION_BYTES:
+            emit(Notice(f"{path.name} is over {MAX_INSTRUCTION_BYTES:,} bytes, so its middle is left out.", "warning"))
+        parts.append(text and prompt("system/instructions", name="AGENTS.md", text=clip(text, MAX_INSTRUCTION_BYTES)))
     return "\n\n".join(filter(None, parts))
+
+
+def _instructions_in(workspace: Workspace, path: Path) -> str:
+    # A link could lead to any file of the user's, and this one is sent without asking.
+    if not path.is_relative_to(workspace.root) or path.suffix.lower() != ".md":
+        raise ToolError("it links to something other than a Markdown file of this project.")
+    return workspace.read(path).plain.strip()
 
 
 def system_prompt(workspace: Workspace, instructions: str) -> str:

@@ -43,8 +43,11 @@ class Session:
         wanted = options.resume is not None or options.continue_last
         record = Record(setup, await session._find(options.resume) if wanted else None)
         try:
-            provider, why = await session._chooser.first()
-            await session._begin(record, provider, options.mode or setup.settings.modes.default)
+            last = next((event for event in reversed(record.earlier) if isinstance(event, SessionState)), None)
+            provider, why = await session._chooser.first(last)
+            # Plan mode is kept and auto is not: resuming never grants more than was asked for.
+            mode: Mode = "plan" if last and last.mode == "plan" else setup.settings.modes.default
+            await session._begin(record, provider, options.mode or mode)
         except BaseException:
             await record.close()
             raise
@@ -65,7 +68,9 @@ class Session:
     @property
     def state(self) -> SessionState:
         info = self.engine.provider.info
-        return SessionState(info.label, self.engine.executor.gate.mode, self.engine.driver.name, info.window)
+        return SessionState(
+            info.label, self.engine.executor.gate.mode, self.engine.driver.name, info.window, info.endpoint
+        )
 
     @property
     def transcript(self) -> list[Event]:
@@ -132,10 +137,10 @@ class Session:
 
     async def _begin(self, record: Record, provider: Provider, mode: Mode) -> None:
         self.record = record
-        around = Surroundings(self.setup, record, self._questions, self.emit, lambda: self.emit(self.state))
-        self.engine, self.adapter = await assemble(around, provider, mode)
         project = encodable(str(self.setup.paths.project))
         self.emit(SessionStart(record.id, project, resumed=bool(record.earlier)))
+        around = Surroundings(self.setup, record, self._questions, self.emit, lambda: self.emit(self.state))
+        self.engine, self.adapter = await assemble(around, provider, mode)
         self.emit(self.state)
         if record.damaged:
             self.emit(Notice(f"Skipped {count(record.damaged, 'damaged line')} of this conversation.", "warning"))

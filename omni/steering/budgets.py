@@ -7,7 +7,7 @@ from omni.core.messages import ToolCall, new_id
 from omni.core.text import count
 from omni.engine import Hook, Stop, Turn
 
-MAX_HARNESS_CALLS = 200
+MAX_HARNESS_CALLS = 2000
 
 
 class StepBudget(Hook):
@@ -80,4 +80,4 @@ class HarnessBudget(Hook):
     async def before_request(self, turn: Turn) -> Stop | None:
         if self._calls < MAX_HARNESS_CALLS:
             return None
-        return Stop("unfinished", f"Reached the limit of {MAX_HARNESS_CALLS} runs of the check in one turn.")
+        return Stop("unfinished", f"Reached the limit of {MAX_HARNESS_CALLS} calls by the harness in one turn.")

@@ -6,11 +6,12 @@ import time
 import msgspec
 
 from omni.config.bundled import prompt
+from omni.core.changes import FileChange
 from omni.core.checks import CheckRun, Failure
 from omni.core.events import CheckResult, Notice, ToolResult, Waiting
 from omni.core.messages import ToolCall
 from omni.core.signals import Signal
-from omni.core.text import count
+from omni.core.text import count, one_line
 from omni.core.tool import Effect
 from omni.engine import Hook, Stop, Turn
 
@@ -30,7 +31,7 @@ class Check(Hook):
         self._reset()
 
     def _reset(self) -> None:
-        self._refused = False
+        self._skipped = False
         self._baseline: CheckRun | None = None  # from before the turn's changes
         self._latest: tuple[int, CheckRun] | None = None  # with the number of changes at the time
         self._fewest: int | None = None
@@ -49,22 +50,30 @@ class Check(Hook):
 
         if not self.given and not self._detected:
             self._detected = detect_check(turn.engine.executor.context.workspace)
-        return None if self._refused else self.given or self._detected
+        return None if self._skipped else self.given or self._detected
 
-    async def run(self, turn: Turn, seconds: float = CHECK_SECONDS) -> CheckRun | None:
+    async def run(self, turn: Turn, seconds: float = CHECK_SECONDS, *, quietly: bool = False) -> CheckRun | None:
         """`None` if there is no check, or it may not run."""
         if self._latest and self._latest[0] == len(turn.changes) and not self._latest[1].timed_out:
             return self._latest[1]
-        if not (command := self.command(turn)) or not (run := await self._execute(turn, command, seconds)):
+        if not (command := self.command(turn)):
+            return None
+        if not quietly:
+            turn.emit(Waiting(f"Running {command}"))
+        if not (run := await self._execute(turn, command, seconds)):
             return None
         if not turn.work:
             self._baseline = run
         if not run.passed and not self.given:
             self._baseline = self._baseline or await self._without_the_changes(turn, command, seconds)
+            if _cannot_run(run, self._baseline, turn):
+                self._skip(turn, f"`{command}` does not run, and did not before: {one_line(run.output[-200:], 200)}")
+                return None
             run = _excusing(run, self._baseline, turn.request)
-        self._latest = len(turn.changes), run
-        failing = tuple(failure.name for failure in run.failures)
-        turn.emit(CheckResult(command, run.passed, failing, run.excused, run.seconds))
+        if not quietly:
+            self._latest = len(turn.changes), run
+            failing = tuple(failure.name for failure in run.failures)
+            turn.emit(CheckResult(command, run.passed, failing, run.excused, run.seconds))
         return run
 
     async def before_finish(self, turn: Turn) -> Stop | None:
@@ -96,15 +105,17 @@ class Check(Hook):
             self._fewest = len(run.failures)
         return None
 
+    def _skip(self, turn: Turn, why: str) -> None:
+        self._skipped = True
+        turn.emit(Notice(f"Not checked: {why}", "warning"))
+
     async def _execute(self, turn: Turn, command: str, seconds: float) -> CheckRun | None:
         from omni.steering.checks.failures import parse_failures
 
-        turn.emit(Waiting(f"Running {command}"))
         started = time.monotonic()
         result = await turn.call_tool("bash", {"command": command, "timeout": seconds}, approved=bool(self.given))
         if not result:
-            self._refused = True
-            turn.emit(Notice(f"Not checked: `{command}` was not approved. --check runs it without asking.", "warning"))
+            self._skip(turn, f"`{command}` was not approved. --check runs it without asking.")
             return None
         root = turn.engine.executor.context.workspace.root
         failures = () if result.ok else tuple(parse_failures(result.output, root))
@@ -113,23 +124,39 @@ class Check(Hook):
 
     async def _without_the_changes(self, turn: Turn, command: str, seconds: float) -> CheckRun | None:
         """In place, since a copy elsewhere would still import an editable install from here. Only after a failure."""
+        turn.emit(Waiting("Finding out which tests failed before this turn"))
         wanted = turn.work
         taken_back = turn.revert(wanted)
         try:
             return await self._execute(turn, command, seconds) if len(taken_back) == len(wanted) else None
         finally:
-            if len(turn.revert(taken_back)) < len(taken_back):
-                turn.emit(Notice("A file changed while the tests ran on the old code, and was left so.", "warning"))
+            _put_back(turn, taken_back)
+
+
+def _put_back(turn: Turn, taken_back: list[FileChange]) -> None:
+    """The turn's work returns. A version that was saved meanwhile, by a formatter or the user, is kept beside it."""
+    snapshots = turn.engine.snapshots
+    found = [msgspec.structs.replace(one, after=snapshots.entry(one.path)) for one in taken_back]
+    for old, now in zip(taken_back, found, strict=True):
+        if now.after and now.after not in (old.after, old.before):
+            aside = f"{old.path}.{now.after.digest[:6]}.saved"
+            snapshots.revert([FileChange(aside, now.after, None)])
+            turn.emit(Notice(f"{old.path} changed while the tests ran on the old code. That is in {aside}.", "warning"))
+    turn.revert(found)
+
+
+def _cannot_run(run: CheckRun, baseline: CheckRun | None, turn: Turn) -> bool:
+    """It names no failing test, and says the same with and without the turn's changes: a runner is missing, say."""
+    from omni.steering.checks.failures import without_noise
+
+    if not baseline or run.failures or run.timed_out or _ABOUT_TESTS.search(turn.request):
+        return False
+    return without_noise(run.output) == without_noise(baseline.output)
 
 
 def _excusing(run: CheckRun, baseline: CheckRun | None, request: str) -> CheckRun:
-    from omni.steering.checks.failures import without_noise
-
-    if not baseline or baseline.passed or run.timed_out or _ABOUT_TESTS.search(request):
+    if not baseline or not run.failures or run.timed_out or _ABOUT_TESTS.search(request):
         return run
-    if not run.failures:
-        same = without_noise(run.output) == without_noise(baseline.output)
-        return msgspec.structs.replace(run, passed=True, excused=("the whole command",)) if same else run
     old = {failure.name for failure in baseline.failures}
     excused = tuple(one.name for one in run.failures if one.name in old and not _concerns(one, request))
     failures = tuple(one for one in run.failures if one.name not in excused)
@@ -140,7 +167,8 @@ def _concerns(failure: Failure, request: str) -> bool:
     """Whether the request names the test, or what the test is named for, or something in its message."""
     from omni.workspace.code.words import words
 
-    own_name = re.findall(r"test_?\w+|[^:>]+$", failure.name, re.IGNORECASE)[-1:]
+    function = re.findall(r"(?:^|[.:])(test\w+)(?:\[.*\]| [(\[].*)?$", failure.name, re.IGNORECASE)
+    own_name = function or re.findall(r"test_?\w+|[^:>]+$", failure.name, re.IGNORECASE)[-1:]
     subject = set(words("".join(own_name)))
     named = set(re.findall(r"\w+_\w+|[a-z]+[A-Z]\w+|\w+(?=\()", request))
     return bool(subject and subject <= set(words(request))) or any(name in failure.message for name in named)

@@ -50,7 +50,7 @@ class ChangeTracker(Hook):
         if not (call := self._call):
             return
         if self._named is None:
-            changes = await self._scanned(turn)
+            changes = turn.engine.snapshots.marked(await self._scanned(turn))
         else:
             now = {name: turn.engine.snapshots.entry(name) for name in self._named}
             changes = [FileChange(name, old, now[name]) for name, old in self._named.items() if old != now[name]]
@@ -62,7 +62,8 @@ class ChangeTracker(Hook):
             turn.emit(FilesChanged(tuple(changes)))
             # What the check leaves lying about is not the model's work.
             known = {change.path for change in turn.changes}
-            turn.changes += [change for change in changes if not call.by_harness or change.path in known]
+            is_work = self._named is not None or not call.by_harness
+            turn.changes += [change for change in changes if is_work or change.path in known]
 
     async def _scanned(self, turn: Turn) -> list[FileChange]:
         """An interrupted scan runs on in its thread, and is picked up by the next."""

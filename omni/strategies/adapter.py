@@ -96,8 +96,7 @@ class Adapter(Hook):
                 self._lean().request if model.native_tools else None, self._text().request if tries_text else None
             )
         except StillReasoning:
-            calls = "native" if model.native_tools else "text"
-            profile = msgspec.convert({"calls": calls, "uses_results": True, "obeys": True, "verbose": True}, Profile)
+            profile = Profile(calls="unknown", uses_results=False, obeys=False, verbose=True)
         self._must_probe = False
         await self._remember(model, profile)
         if not self._is_fixed:
@@ -115,7 +114,7 @@ class Adapter(Hook):
 
     def explain(self, model: ModelInfo, driver: Driver) -> str:
         rows = [("Model", model.label)]
-        if profile := self._profile:
+        if (profile := self._profile) and profile.calls != "unknown":
             rows += [
                 ("Calls tools", {"native": "yes", "text": "only as text", "none": "no"}[profile.calls]),
                 ("Uses their results", "yes" if profile.uses_results else "no"),

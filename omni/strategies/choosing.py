@@ -32,6 +32,9 @@ def suited(model: ModelInfo, profile: Profile) -> tuple[Strategy, str]:
     """The strategy, and why."""
     if profile.stepped_down_to:
         return profile.stepped_down_to, f"it was stepped down in a real turn ({profile.stepped_down_because})"
+    if profile.calls == "unknown":
+        guess: Strategy = "guided" if is_small(model) else "lean" if model.native_tools else "text"
+        return guess, "it reasons for too long to be probed, so its size decided"
     if profile.calls == "none":
         return "guided", "it made no valid tool call"
     if not profile.uses_results:

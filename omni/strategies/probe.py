@@ -15,6 +15,7 @@ from omni.engine import Turn
 
 MAX_TOKENS = 2000
 REPLY_TOKENS = 250
+FIRST_REQUEST_TOKENS = 400 + REPLY_TOKENS  # at most, in the text form
 ENOUGH_CHARACTERS = 300  # of prose: a model that has made no call by then is not going to
 VERBOSE_CHARACTERS = 40
 Render = Callable[[Sequence[Message]], Request]
@@ -50,12 +51,15 @@ class Probe:
     async def _edits_a_file(self, render: Render) -> bool | None:
         """Whether it changes a file in the light of what the file says. `None` if it makes no valid call at all."""
         messages: list[Message] = [UserMessage(prompt("probe/task"))]
+        before = self._tokens
+        if before + FIRST_REQUEST_TOKENS > MAX_TOKENS:
+            return None
         first = await self._ask("calls tools", render(messages), ENOUGH_CHARACTERS)
         if not first.calls or first.calls[0].problem:
             return None
         if first.calls[0].name not in ("read_file", "grep", "bash"):
             return False  # it wrote without looking
-        if self._tokens > MAX_TOKENS * 0.55:
+        if 2 * self._tokens - before + REPLY_TOKENS + 50 > MAX_TOKENS:
             return True  # no room to find out, and a real turn can still step it down
         call = first.calls[0]
         messages += [AssistantMessage(first.text, first.reasoning, (call,))]

@@ -17,10 +17,18 @@ Arguments = TypeVar("Arguments", bound=Struct)
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
+class Sight(Struct, frozen=True):
+    """What the model has seen of a file: a hash of that version, and its first line that was never shown, if any."""
+
+    version: int
+    unread: int | None = None
+
+
 class ToolContext(Struct, frozen=True):
     workspace: Workspace
     shell: Shell
-    seen: dict[Path, int]  # a hash of each file as the model last saw it
+    may_read: Callable[[str], bool]  # whether a search may look in a file that the call did not name
+    seen: dict[Path, Sight]
     show: Callable[[str], None] = lambda text: None  # live output, for the user
 
 

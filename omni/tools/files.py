@@ -8,7 +8,7 @@ from msgspec import Struct
 from omni.core.errors import ToolError
 from omni.core.text import count
 from omni.core.tool import Effect
-from omni.tools.base import ToolContext, tool
+from omni.tools.base import Sight, ToolContext, tool
 from omni.workspace import TextFile
 
 MAX_LINES = 2000
@@ -60,8 +60,8 @@ class _Change(Struct, frozen=True):
     def make(self, ctx: ToolContext) -> str:
         ctx.workspace.write(self.path, self.after)
         # An edit to a file that changed unseen keeps that change, but the model has still not seen it.
-        if self.before is None or ctx.seen.get(self.path) == hash(self.before.text):
-            ctx.seen[self.path] = hash(self.after.text)
+        if not (self.before and self.before.text) or ctx.seen.get(self.path) == Sight(hash(self.before.text)):
+            ctx.seen[self.path] = Sight(hash(self.after.text))
         name = ctx.workspace.name(self.path)
         return f"{'Created' if self.before is None else 'Changed'} {name}.{self._new_syntax_error(name)}"
 
@@ -89,22 +89,28 @@ def _open(name: str, ctx: ToolContext) -> tuple[Path, TextFile]:
 @tool(Effect.READ)
 async def read_file(args: ReadArgs, ctx: ToolContext) -> str:
     path, file = _open(args.path, ctx)
-    ctx.seen[path] = hash(file.text)
     if not file.text:
         return "[The file is empty.]"
     lines = file.plain.removesuffix("\n").split("\n")
     first = max(args.offset, 1)
     if first > len(lines):
         raise ToolError(f"{args.path} has only {count(len(lines), 'line')}. Use a smaller offset.")
-    shown, room = [], MAX_SLICE_BYTES
+    shown: list[str] = []
+    room, clipped = MAX_SLICE_BYTES, None
     for line in lines[first - 1 : first - 1 + (args.limit if args.limit > 0 else MAX_LINES)]:
         if len(line) > MAX_LINE_LENGTH:
+            clipped = clipped or first + len(shown)
             line = f"{line[:MAX_LINE_LENGTH]}[... {len(line) - MAX_LINE_LENGTH:,} more characters]"
         room -= len(line.encode(errors="replace")) + 1
         if room < 0:
             break
         shown.append(line)
     last = first + len(shown) - 1
+    before = ctx.seen.get(path)
+    unread = before.unread if before and before.version == hash(file.text) else 1
+    if unread and first <= unread <= last:
+        unread = clipped or last + 1
+    ctx.seen[path] = Sight(hash(file.text), unread if unread and unread <= len(lines) else None)
     if len(shown) < len(lines):
         rest = f" Use offset={last + 1} for more." if last < len(lines) else ""
         shown.append(f"[Lines {first}-{last} of {len(lines)}.{rest}]")
@@ -118,9 +124,12 @@ def _plan_write(args: WriteArgs, ctx: ToolContext) -> _Change:
     if not path.exists():
         return _Change(path, None, TextFile(args.content))
     before = ctx.workspace.read(path)
-    if before.text and ctx.seen.get(path) != hash(before.text):
-        why = "has changed since you read it" if path in ctx.seen else "already exists"
+    seen = ctx.seen.get(path)
+    if before.text and (not seen or seen.version != hash(before.text)):
+        why = "has changed since you read it" if seen else "already exists"
         raise ToolError(f"{args.path} {why}. Read it first, so that nothing in it is lost.")
+    if before.text and seen and seen.unread:
+        raise ToolError(f"You have not seen all of {args.path}, from line {seen.unread}. Read the rest, or use edit.")
     if before.text and (placeholder := find_placeholder(before.text, args.content)):
         raise ToolError(f"{placeholder.strip()!r} would replace real code. Write the whole file, or use edit.")
     return _Change(path, before, before.rewritten(args.content))

@@ -86,6 +86,7 @@ async def grep(args: GrepArgs, ctx: ToolContext) -> str:
     if "\0" in args.pattern:
         raise ToolError(r"A pattern cannot hold a NUL character. Write it as \x00.")
     names = await asyncio.to_thread(_files, top, args.glob, ctx) if top.is_dir() else [ctx.workspace.name(top)]
+    names = list(filter(ctx.may_read, names)) if top.is_dir() else names
     found: list[str] = []
     for batch in _batches([name for name in names if _is_plain_file(ctx.workspace.root, name)]):
         found += await _search(args.pattern, batch, ctx, find_ripgrep())

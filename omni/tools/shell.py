@@ -5,7 +5,7 @@ import codecs
 import os
 import signal
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -76,7 +76,7 @@ class Shell:
         self._lingering: list[asyncio.SubprocessTransport] = []
 
     async def run(self, argv: Sequence[str], seconds: float, show: Callable[[str], None] | None = None) -> Finished:
-        transport, capture = await asyncio.get_running_loop().subprocess_exec(
+        starting = asyncio.get_running_loop().subprocess_exec(
             lambda: _Capture(show),
             *argv,
             cwd=self._folder,
@@ -85,6 +85,7 @@ class Shell:
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
+        transport, capture = await _started(starting)
         code = None
         try:
             with suppress(TimeoutError):
@@ -93,7 +94,7 @@ class Shell:
                 code = transport.get_returncode()
         finally:
             if code is None:
-                _signal_group(transport, signal.SIGKILL)
+                _kill(transport)
             self._lingering.append(transport)
             with suppress(TimeoutError):
                 async with asyncio.timeout(DRAIN_SECONDS):
@@ -112,8 +113,31 @@ class Shell:
     def close(self) -> None:
         while self._lingering:
             transport = self._lingering.pop()
-            _signal_group(transport, signal.SIGKILL)
+            _kill(transport)
             transport.close()
+
+
+async def _started(
+    starting: Awaitable[tuple[asyncio.SubprocessTransport, _Capture]],
+) -> tuple[asyncio.SubprocessTransport, _Capture]:
+    """Cancelled halfway, asyncio would kill the process and leave its children."""
+    future = asyncio.ensure_future(starting)
+    try:
+        return await asyncio.shield(future)
+    except asyncio.CancelledError:
+        transport, _ = await future
+        _kill(transport)
+        transport.close()
+        raise
+
+
+def _kill(transport: asyncio.SubprocessTransport) -> None:
+    """Its group and, where the system lists processes, those such as `timeout` that made a group of their own."""
+    _signal_group(transport, signal.SIGKILL)
+    for entry in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.getsid(int(entry.name)) == transport.get_pid():
+                os.kill(int(entry.name), signal.SIGKILL)
 
 
 def _signal_group(transport: asyncio.SubprocessTransport, number: int) -> bool:

@@ -119,11 +119,21 @@ class Listing:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._prefix = _slashed(root)
-        self._folders: dict[str, tuple[int, Rules, Folder]] = {}
+        self._folders: dict[str, tuple[tuple[int, int], Rules, Folder]] = {}
         self._ignore_files: dict[str, tuple[bytes, _IgnoreFile]] = {}
 
     def files(self, top: Path) -> list[str]:
         return [folder.path.removeprefix(self._prefix) + name for folder in self.walk(top) for name in folder.files]
+
+    def ignores(self, name: str) -> bool:
+        """Whether a file of this name, or a folder above it, would be left out. It need not exist."""
+        rules, path = self._inherited_rules(self._root), self._prefix
+        *folders, last = name.split("/")
+        for folder in folders:
+            rules, path = self._with_rules(rules, path, ".gitignore"), f"{path}{folder}/"
+            if _ignored(rules, path, folder):
+                return True
+        return _ignored(self._with_rules(rules, path, ".gitignore"), path + last, last)
 
     def walk(self, top: Path) -> Iterator[Folder]:
         pending = [(_slashed(top), self._inherited_rules(top))]
@@ -157,13 +167,14 @@ class Listing:
         return (*rules, known[1])
 
     def _look(self, path: str, rules: Rules) -> tuple[Folder, Rules]:
-        changed = os.stat(path).st_mtime_ns
+        status = os.stat(path)
+        stamp = status.st_ctime_ns, status.st_ino
         if os.path.isfile(path + ".gitignore"):
             rules = self._with_rules(rules, path, ".gitignore")
         known = self._folders.get(path)
-        if known and known[:2] == (changed, rules):
+        if known and known[:2] == (stamp, rules):
             return known[2], rules
-        settled = time.time_ns() - changed > CLOCK_SLACK_NS
+        settled = time.time_ns() - status.st_ctime_ns > CLOCK_SLACK_NS
         folder = Folder(path, [], [], [], [])
         with os.scandir(path) as entries:
             for name, is_folder in sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries):
@@ -173,7 +184,7 @@ class Listing:
                 elif name != ".git":
                     (folder.ignored_files if _ignored(rules, path + name, name) else folder.files).append(name)
         if settled:
-            self._folders[path] = changed, rules, folder
+            self._folders[path] = stamp, rules, folder
         return folder, rules
 
 

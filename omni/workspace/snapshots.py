@@ -54,28 +54,32 @@ class Snapshots:
         changes: list[FileChange] = []
         self._room, files = MAX_SCAN_BYTES, 0
         folders = []
-        for folder, ignored in self._walk():
-            folders.append((folder, ignored))
+        for folder in self._walk():
+            folders.append(folder)
             if (files := files + len(folder.files) + len(folder.ignored_files)) > MAX_FILES:
                 raise TooManyFiles(f"the project has over {MAX_FILES:,} files")
-        watched = {folder.path for folder, _ in folders}
+        watched = {folder.path for folder in folders}
         with self.blobs.transaction():
-            for folder, ignored in folders:
+            for folder in folders:
                 name = folder.path.removeprefix(self._prefix)
                 before = old.get(name, {})
                 new[name] = after = self._look(folder, before, watched)
                 if after != before:
                     self._unsaved = True
-                    hidden = set(after if ignored else (*folder.ignored_files, *folder.ignored_folders))
                     if not _was_unwatched(name, old):  # else its files are not new, only newly seen
-                        changes += _differences(name, before, after, hidden)
+                        changes += _differences(name, before, after)
             for name in old.keys() - new.keys():
                 path = self._workspace.root / name
                 if not os.path.isdir(path) or os.path.realpath(path) != str(path):  # else it is only no longer watched
-                    changes += _differences(name, old[name], {}, set())
+                    changes += _differences(name, old[name], {})
             self.blobs.touch(change.before.digest for change in changes if change.before)
         self._folders = new
         return sorted(changes, key=lambda change: change.path)
+
+    def marked(self, changes: list[FileChange]) -> list[FileChange]:
+        """With `ignored` filled in."""
+        ignores = self._workspace.listing.ignores
+        return [FileChange(one.path, one.before, one.after, ignores(one.path)) for one in changes]
 
     def entry(self, name: str) -> Entry | None:
         """One path as it is now, with its contents kept."""
@@ -99,7 +103,12 @@ class Snapshots:
         made, left = [], {}
         # What is in a folder goes before the folder does, and comes back after it.
         ordered = sorted(changes, key=lambda change: change.path)
+        # If something that was never copied is gone, a new file may be that very thing under another name.
+        lost = [c.path for c in changes if c.before and not c.before.kept and not c.after]
         for change in [c for c in reversed(ordered) if not c.before] + [c for c in ordered if c.before]:
+            if lost and not change.before and not force:
+                left[change.path] = f"it may be all that is left of {lost[0]}"
+                continue
             try:
                 current = self.entry(change.path)
                 if _same(current, change.before):
@@ -134,19 +143,18 @@ class Snapshots:
             }
         return {}
 
-    def _walk(self) -> Iterator[tuple[Folder, bool]]:
+    def _walk(self) -> Iterator[Folder]:
         """Ignored files are watched too, since git cannot bring them back."""
         listing = self._workspace.listing
-        pending = [(folder, False) for folder in islice(listing.walk(self._workspace.root), MAX_FILES)]
+        pending = list(islice(listing.walk(self._workspace.root), MAX_FILES))
         while pending:
-            folder, ignored = pending.pop()
-            yield folder, ignored
+            yield (folder := pending.pop())
             for name in folder.ignored_folders:
                 if name in _REBUILDABLE or (path := folder.path + name) in self._too_large:
                     continue
                 inside, size = [], 0
                 for one in listing.walk(Path(path)):
-                    inside.append((one, True))
+                    inside.append(one)
                     if (size := size + 1 + len(one.files)) > MAX_IGNORED_FILES:
                         self._too_large.add(path)
                         break
@@ -240,8 +248,8 @@ def _same(one: Entry | None, other: Entry | None) -> bool:
     return one == other or bool(one and other and one.kind == other.kind == "folder")
 
 
-def _differences(folder: str, before: _Seen, after: _Seen, ignored: set[str]) -> Iterator[FileChange]:
+def _differences(folder: str, before: _Seen, after: _Seen) -> Iterator[FileChange]:
     for name in before.keys() | after.keys():
         old, new = (seen[name][1] if name in seen else None for seen in (before, after))
         if not _same(old, new):
-            yield FileChange(folder + name, old, new, name in ignored)
+            yield FileChange(folder + name, old, new)

@@ -42,7 +42,7 @@ def strategy(events):
         ("coder:70b", ("pong", NO_TOOLS, as_text(READ), as_text(EDIT)), "text", "only as text"),
         ("coder:70b", ("pong", PROSE, PROSE), "guided", "no valid tool call"),
         ("coder:1.5b", ("pong", PROSE), "guided", "no valid tool call"),
-        ("coder:70b", (Reply(reasoning="Hmm.", finish="length"),), "lean", "loosely"),
+        ("coder:70b", (Reply(reasoning="Hmm.", finish="length"),), "lean", "reasons for too long"),
     ],
 )
 async def test_each_outcome_picks_a_strategy_and_explains_it(omni, server, model, replies, picked, why):

@@ -1,5 +1,7 @@
 """A turn that asks a question: show the model the code that bears on it, and let it answer."""
 
+import textwrap
+
 from omni.calls import read_reply
 from omni.config.bundled import prompt
 from omni.core.checks import is_test_file
@@ -20,13 +22,18 @@ RECALLED_CHARACTERS = 600
 
 async def answer(turn: Turn, task: Task, project: ProjectMap, instructions: str) -> Step:
     earlier = _last_exchange(turn)
-    code = briefs.shown(_bearing_on(task, earlier[0].text if earlier else "", project), project)
+    code = "\n".join(map(_shown, _bearing_on(task, earlier[0].text if earlier else "", project)))
     question = prompt("guided/question", code=code, question=task.text) if code else task.text
     system = f"{prompt('guided/answer-system')}\n\n{instructions}".strip()
     sampling = Sampling(temperature=0.2, max_tokens=ANSWER_TOKENS)
     reply = await turn.ask_model(Request(system, [*earlier, UserMessage(question)], sampling=sampling, brief=True))
     said = read_reply(reply, {})
     return Step(AssistantMessage(said.text, said.reasoning), led=bool(said.text.strip()))
+
+
+def _shown(one: Definition) -> str:
+    place = f"{one.path}, in {one.parent}" if one.parent else one.path
+    return f"{place}:\n{briefs.fenced(one.path, textwrap.dedent(one.text))}"
 
 
 def _last_exchange(turn: Turn) -> list[UserMessage | AssistantMessage]:

@@ -1,24 +1,25 @@
 """A turn that changes code: write each job, check, then retry with something changed until it passes."""
 
-from collections import Counter
 from collections.abc import AsyncIterator, Sequence
+from itertools import islice
 
-from omni.config.bundled import prompt
-from omni.core.checks import CheckRun
+from omni.core.events import Waiting
 from omni.core.messages import AssistantMessage
 from omni.core.text import count
 from omni.engine import Step, Stop
-from omni.strategies.guided import briefs, refactors
+from omni.strategies.guided import refactors
+from omni.strategies.guided.drafts import Drafts
 from omni.strategies.guided.jobs import Job, plan
-from omni.strategies.guided.merging import Unusable
+from omni.strategies.guided.slips import variants
 from omni.strategies.guided.suspects import suspects
 from omni.strategies.guided.trials import Trials, calls_for
 from omni.strategies.guided.writer import Writer
-from omni.workspace.code.outline import Definition
+from omni.workspace.code.syntax import syntax_error
 
-TRIES_FOR_USABLE_CODE = 3
 FADING = 0.62  # how much less likely a place is after each attempt at it has failed
-Key = tuple[str, str, str]
+SEARCHED_PLACES = 12
+SLIP_PLACES = 8
+MAX_SLIPS = 400
 
 
 class Attempts:
@@ -26,10 +27,7 @@ class Attempts:
         self._writer, self._trials, self._recent = writer, trials, recent
         self._turn, self._task, self._project, self._policy = writer.turn, writer.task, writer.project, writer.policy
         self.done: list[Job] = []  # the jobs whose code is in the project
-        self._tries: Counter[Key] = Counter()
-        self._originals: dict[Key, Definition | None] = {}
-        self._complaints: dict[Key, str] = {}
-        self._seen: set[tuple[str, str]] = set()
+        self._drafts = Drafts(writer)
         self._summary: list[str] = []
         self._missing: list[str] = []
 
@@ -41,6 +39,11 @@ class Attempts:
             yield step
         if self._summary:
             trials.keep(await trials.check())
+            for job in jobs:
+                self._drafts.judged(job, trials.best)
+        elif not jobs and not self._missing:
+            async for step in self._undo_a_slip():
+                yield step
         is_failing = trials.best and not trials.best.passed and not self._is_slow
         if is_failing or not (self._summary or self._missing):
             async for step in self._search(jobs):
@@ -58,7 +61,7 @@ class Attempts:
 
     @property
     def _may_go_on(self) -> bool:
-        return self._tries.total() < self._policy.attempts and not self._turn.refusal
+        return self._drafts.tries.total() < self._policy.attempts and not self._turn.refusal
 
     async def _spelled_out(self, jobs: list[Job]) -> AsyncIterator[Step]:
         for old, new in self._task.renames if self._policy.mechanical_edits else ():
@@ -69,27 +72,45 @@ class Attempts:
                 yield self._writing(f"Renaming `{old}` to `{new}`.", texts)
                 self._note_if_written(f"Renamed `{old}` to `{new}` in {count(len(texts), 'file')}.")
         for job in jobs:
-            text = None
-            while text is None and self._tries[job.key] < TRIES_FOR_USABLE_CODE and self._may_go_on:
-                text = await self._attempt(job, None)
-            if text is not None:
+            if self._may_go_on and (text := await self._drafts.best(job, self.done)) is not None:
                 async for step in self._apply(job, text):
                     yield step
             if job not in self.done:
                 self._missing.append(f"The model wrote nothing usable for `{job.title}`.")
+
+    async def _undo_a_slip(self) -> AsyncIterator[Step]:
+        trials, deadline = self._trials, self._turn.seconds + self._policy.slip_seconds
+        if not (self._policy.slip_seconds and trials.best and trials.can_try_quickly):
+            return
+        self._turn.emit(Waiting("Trying the usual one-line slips against the check"))
+        places = dict(islice(suspects(self._task, trials.best.failures, self._project).items(), SLIP_PLACES))
+        for place, text in islice(variants(places, self._project), MAX_SLIPS):
+            if self._turn.seconds > deadline:
+                return
+            if syntax_error(place.path, text) or (passes := await trials.passes_with(place.path, text)) is False:
+                continue
+            if passes:
+                yield self._writing(f"Changing `{place.title}`.", {place.path: text})
+                said = f"Changed one line of `{place.title}` in {place.path}, found by trying common slips."
+                if self._note_if_written(f"{said} Only the tests vouch for it, so read it."):
+                    trials.keep(await trials.check())
+            return
 
     async def _search(self, jobs: list[Job]) -> AsyncIterator[Step]:
         """Each round takes the likeliest place that is left, and keeps its change only if the check says so."""
         trials = self._trials
         weights = self._weights(jobs)
         while weights and self._may_go_on:
-            job = max(weights, key=lambda job: weights[job] * FADING ** self._tries[job.key])
-            if (text := await self._attempt(job, trials.best)) is None:
+            job = max(weights, key=lambda job: weights[job] * FADING ** self._drafts.tries[job.key])
+            failing = trials.best if trials.best and not trials.best.passed else None
+            drafting = self._drafts.next(job, self.done, failing) if failing else self._drafts.best(job, self.done)
+            if (text := await drafting) is None:
                 continue
             summary, done = list(self._summary), list(self.done)
             async for step in self._apply(job, text):
                 yield step
             run = await trials.check()
+            self._drafts.judged(job, run)
             if job in self.done and (not run or run.passed or trials.is_better(run)):
                 trials.keep(run)
                 if not run or run.passed:
@@ -101,48 +122,17 @@ class Attempts:
 
     def _weights(self, jobs: list[Job]) -> dict[Job, float]:
         failures = self._trials.best.failures if self._trials.best else ()
-        found = suspects(self._task, failures, self._project)
-        own = {job.key: job for job in (*jobs, *self._recent)}
-        scale = 0.35 if jobs else 1
-        weights = {own.get(one.key) or Job.changing(one): score * scale for one, score in list(found.items())[:12]}
-        blamed = {
-            one.key for f in failures for x in f.frames[-1:] if (one := self._project.outline(x.path).at(x.line - 1))
-        }
-        for job in jobs:
-            weights[job] = weights.get(job, 0) + 1 + (job.key in blamed) + 2 * (job not in self.done)
-        for job in self._recent:
-            weights[job] = weights.get(job, 0) + 1
-        if len(jobs) == 1 and not self._task.is_bug:  # the request named its place: the rest is a last resort
-            weights[jobs[0]] *= 4
+        frames = [frame for failure in failures for frame in failure.frames[-1:]]
+        blamed = {one.key for frame in frames if (one := self._project.outline(frame.path).at(frame.line - 1))}
+        own = {job.key: job for job in (*self._recent, *jobs)}
+        weights = {}
+        for one, score in islice(suspects(self._task, failures, self._project).items(), SEARCHED_PLACES):
+            if jobs:  # the request named its places, so any other is a last resort, unless it calls one or crashed
+                score *= 1 if one.key in blamed else 0.05 if any(job.name in one.uses for job in jobs) else 0.001
+            weights[own.get(one.key) or Job.changing(one)] = score**2
+        for job in own.values():
+            weights[job] = 2 + 2 * (job.key in blamed) + 4 * (job not in self.done)
         return weights
-
-    async def _attempt(self, job: Job, run: CheckRun | None) -> str | None:
-        """The file's new text, unless the reply is of no use or has been tried already."""
-        project, number = self._project, self._tries[job.key]
-        self._tries[job.key] += 1
-        current = project.current(job.key)
-        original = self._originals.setdefault(job.key, current)
-        trouble = briefs.evidence(run, project) if run and not run.passed else ""
-        # Retries take turns: mend the last version in the light of its failure, then start afresh without it.
-        afresh = job in self.done and number % 3 != 1
-        target = original if afresh else current
-        if afresh and run:
-            trouble = briefs.expectation(run, project)
-        if complaint := self._complaints.pop(job.key, ""):
-            trouble += f"\n{prompt('guided/complaint', complaint=complaint)}"
-        around = briefs.surroundings(job, self.done, self._task, project, self._policy.context_characters)
-        brief = briefs.brief(job, target, around, self._task, project, trouble.strip(), mends=not afresh and bool(run))
-        temperature = self._policy.retry_temperature if number else 0
-        try:
-            text = await self._writer.write(job, brief, temperature, self._tries.total())
-        except Unusable as error:
-            self._complaints[job.key] = str(error)
-            return None
-        self._seen.add((job.path, _essence(project.texts.get(job.path, ""))))
-        if (job.path, _essence(text)) in self._seen:
-            return None
-        self._seen.add((job.path, _essence(text)))
-        return text
 
     async def _apply(self, job: Job, text: str) -> AsyncIterator[Step]:
         verb = "Added" if job.is_new else "Changed"
@@ -174,7 +164,7 @@ class Attempts:
         if self._turn.refusal:
             stop = Stop("blocked", self._turn.refusal)
         elif best and not best.passed:
-            stop = Stop("unfinished", f"The check still fails after {count(self._tries.total(), 'attempt')}.")
+            stop = Stop("unfinished", f"The check still fails after {count(self._drafts.tries.total(), 'attempt')}.")
         elif not self._turn.work or (self._missing and not (best and self._trials.was_fixed)):
             advice = "The model found nothing to change. Name the file or the function, and say what should differ."
             stop = Stop("unfinished", " ".join(self._missing) or advice)
@@ -183,9 +173,3 @@ class Attempts:
         else:
             said = [*said, "The tests still pass, but none shows that this works." if best else "No test was run."]
         return Step(AssistantMessage(" ".join(said)), led=True, stop=stop)
-
-
-def _essence(text: str) -> str:
-    """Code that differs only in its blank lines and comments is the same attempt."""
-    lines = (line.partition("  # ")[0].rstrip() for line in text.split("\n"))
-    return "\n".join(line for line in lines if line and not line.lstrip().startswith(("# ", "// ")))

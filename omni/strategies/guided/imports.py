@@ -118,7 +118,8 @@ def _unbound(file: Outline) -> set[str]:
     """The names that a file uses and never defines."""
     if file.language == "python":
         return _unbound_in_python(file.text)
-    used, bound = set(), set()
+    used: set[str] = set()
+    bound: set[str] = set()
     for node in descendants(file.root):
         if node.type in ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern"):
             parent = node.parent

@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from omni.strategies.guided.jobs import Job
 from omni.workspace.code.outline import Definition, Outline, reindent
-from omni.workspace.code.syntax import syntax_error
+from omni.workspace.code.syntax import language_of, rename, syntax_error
 
 _WRAPPER = "__Members__"
-_STUB = re.compile(r"\s*(?:pass|\.\.\.|raise NotImplementedError.*|\}?)\s*")
 
 
 class Unusable(Exception):
@@ -39,8 +38,8 @@ def merge(file: Outline, code: str, job: Job, *, may_remove: bool) -> tuple[str,
     if not job.name:
         return _add_all(file, reply) if file.text.strip() else reply.text.strip("\n") + "\n", imports
     written = _written(reply, job)
-    if target and not may_remove and (lost := [p for p in target.parameters if p not in written.uses]):
-        raise Unusable(f"It must still take `{lost[0]}`")
+    if not job.is_new and not may_remove:
+        written = _with_parameters(written, job.parameters)
     file = _place(file, _as_member(written, job, file), job.parent, target)
     for helper in _helpers(written, reply, file, job):
         parent = job.parent if helper.parent or "self" in helper.text.partition(")")[0] else ""
@@ -54,10 +53,20 @@ def _written(reply: Outline, job: Job) -> Definition:
     if not options:
         raise Unusable(f"The code must define `{job.name}`")
     written = max(reversed(options), key=lambda one: one.parent == job.parent)
-    body = written.lines(written.doc[1] if written.doc else written.body, written.end)
-    if written.kind == "function" and body and all(_STUB.fullmatch(line.partition("#")[0]) for line in body):
+    if written.is_stub:
         raise Unusable(f"`{job.name}` has no working body")
     return written
+
+
+def _with_parameters(written: Definition, parameters: tuple[str, ...]) -> Definition:
+    """Callers rely on the parameters that it had, so a respelled one gets its name back."""
+    text = written.text
+    for position, name in enumerate(parameters):
+        if name not in written.uses:
+            if position >= len(written.parameters) or written.parameters[position] in parameters:
+                raise Unusable(f"It must still take `{name}`")
+            text = rename(text, language_of(written.path), written.parameters[position], name)
+    return replace(written, text=text)
 
 
 def _as_member(written: Definition, job: Job, file: Outline) -> Definition:
@@ -109,7 +118,7 @@ def _place(
 
 def _own_text(new: Definition, indent: str) -> str:
     """Without a first comment that only names the file."""
-    return reindent(re.sub(r"\A\s*(?:#|//) *\S+\.\w+ *\n", "", new.text), indent)
+    return reindent(re.sub(r"\A\s*(?:#|//)[^\n]*\w\.[a-z]{2,3} *\n", "", new.text), indent)
 
 
 def _is_ending(one: Definition) -> bool:

@@ -3,15 +3,13 @@
 import posixpath
 import re
 
-from tree_sitter import Node
-
 from omni.core.checks import is_test_file
 from omni.strategies.guided.imports import add_imports, import_line, with_export
 from omni.strategies.guided.jobs import Job
 from omni.strategies.guided.task import Task
 from omni.workspace.code.map import ProjectMap
 from omni.workspace.code.outline import Outline
-from omni.workspace.code.syntax import descendants, language_of, parse, source
+from omni.workspace.code.syntax import language_of, rename
 
 Texts = dict[str, str]  # the new text of each file that changes
 
@@ -25,22 +23,8 @@ def renamed(old: str, new: str, task: Task, project: ProjectMap) -> Texts | str:
     if any(project.outline(one.path).find(new, one.parent) for one in definitions):
         return f"`{new}` is already defined beside `{old}`."
     paths = [p for p in project.mentioning(old) if language_of(p) and not (task.keeps_tests and is_test_file(p))]
-    texts = {path: _rename_in(project.texts[path], language_of(path), old, new) for path in paths}
+    texts = {path: rename(project.texts[path], language_of(path), old, new) for path in paths}
     return {path: text for path, text in texts.items() if text != project.texts[path]} or f"No code uses `{old}`."
-
-
-def _rename_in(text: str, language: str, old: str, new: str) -> str:
-    data = bytearray(text.encode(errors="surrogatepass"))
-    leaves = [node for node in descendants(parse(text, language)) if not node.child_count and source(node) == old]
-    for node in reversed(leaves):
-        if "identifier" in node.type or _is_in_dunder_all(node):
-            data[node.start_byte : node.end_byte] = new.encode()
-    return data.decode(errors="surrogatepass")
-
-
-def _is_in_dunder_all(node: Node) -> bool:
-    listing = node.parent and node.parent.parent
-    return source(listing and listing.parent).startswith("__all__")
 
 
 def exported(job: Job, task: Task, project: ProjectMap) -> Texts:

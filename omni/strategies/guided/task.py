@@ -43,7 +43,9 @@ class Task:
         self.flags = list(dict.fromkeys(re.findall(r"(?<![\w-])--[a-z][\w-]+", head)))
         self.creates = bool(re.search(_CREATES, head))
         self.is_bug = bool(re.search(_REPORTS_A_BUG, head)) and not re.match(rf"\W*{_CREATES[4:]}", head, re.IGNORECASE)
-        self.removes = bool(re.search(r"(?i)\b(?:remove|delete|drop|rename|replace|rewrite|shorten|without)\b", head))
+        self.removes = bool(
+            re.search(r"(?i)\b(?:remove|delete|drop|rename|replace|rewrite|shorten|simplify|refactor)\b", head)
+        )
         self.exports = bool(re.search(r"(?i)\b(?:importable|(?:re-?)?export\w*|expos\w+)\b", head))
         self.registers = _sentence_with(r"(?i)\b(?:register\w*|wire|hook|plug|add it (?:to|as)|use it|call it)\b", head)
         self.is_about_tests = bool(re.search(r"(?i)\b(?:add|write|create)\b[^.\n]{0,20}\btests?\b", head))

@@ -8,7 +8,8 @@ from omni.core.messages import ToolCall, new_id
 from omni.engine import Turn
 from omni.workspace.code.map import ProjectMap
 
-FIRST_PATIENCE = 15  # seconds: a check that takes longer may be slow, or may be hanging on the bug
+QUICK_SECONDS = 1.5
+FIRST_PATIENCE = 10  # seconds: a check that takes longer may be slow, or may be hanging on the bug
 
 
 class Checker(Protocol):
@@ -16,7 +17,7 @@ class Checker(Protocol):
 
     def command(self, turn: Turn) -> str | None: ...
 
-    async def run(self, turn: Turn, seconds: float = ...) -> CheckRun | None: ...
+    async def run(self, turn: Turn, seconds: float = ..., *, quietly: bool = ...) -> CheckRun | None: ...
 
 
 def calls_for(texts: dict[str, str], project: ProjectMap) -> tuple[ToolCall, ...]:
@@ -59,6 +60,26 @@ class Trials:
         elif run and self.baseline and self.baseline.timed_out:
             self._patience *= 1.3
         return run
+
+    @property
+    def can_try_quickly(self) -> bool:
+        """Whether the check fails, and either is quick or hangs."""
+        first = self.baseline
+        return bool(first and not first.passed and (first.timed_out or first.seconds < QUICK_SECONDS))
+
+    async def passes_with(self, path: str, text: str) -> bool | None:
+        """Tries a change out of sight, and takes it back. `None` if that would need anyone's approval."""
+        call, turn = _call_for(path, self._project.texts[path], text), self._turn
+        checks = self._checker.given or turn.may("bash", {"command": self._checker.command(turn)})
+        if not (self.baseline and checks and turn.may(call.name, call.arguments)):
+            return None
+        seconds = QUICK_SECONDS if self.baseline.timed_out else 3 * self.baseline.seconds + 0.5
+        try:
+            result = await turn.call_tool(call.name, call.arguments)
+            run = await self._checker.run(turn, seconds, quietly=True) if result and result.ok else None
+            return bool(run and run.passed)
+        finally:
+            self.back_to_best()
 
     async def check_patiently(self) -> CheckRun | None:
         return await self._checker.run(self._turn)

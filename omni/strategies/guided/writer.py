@@ -1,6 +1,7 @@
 """One request for code, and what its reply would make of the file."""
 
 import textwrap
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -30,32 +31,33 @@ class Writer(Struct, frozen=True):
     project: ProjectMap
     instructions: str
 
-    async def write(self, job: Job, brief: str, temperature: float, seed: int) -> str:
-        """The file's new text. Raises `Unusable`."""
+    async def ask(self, job: Job, exchange: Sequence[UserMessage | AssistantMessage], sampling: Sampling) -> str:
+        """The code in the reply. Raises `Unusable`."""
         file = self.project.outline(job.path)
         target = file.find(job.name, job.parent)
         limit = NEW_CODE_CHARACTERS + 2 * len(target.text if target else "") if job.name else NEW_FILE_CHARACTERS
+        known = {one.name for one in self.project.definitions}
 
         def enough(text: str) -> bool:
             if "<think>" in text and "</think>" not in text:
                 return False
             said = text.rpartition("</think>")[2]
             too_long = len(said) > (limit if "```" in said else PREAMBLE_CHARACTERS)
-            return too_long or (text.endswith(("\n", "`", "(", " ")) and code_in(said, job.name)[1])
+            return too_long or (text.endswith(("\n", "`", "(", " ")) and code_in(said, job.name, known)[1])
 
         # One short exchange shows the form far better than any instruction, and the server reads it only once.
-        example = [UserMessage(prompt("guided/example")), AssistantMessage(prompt("guided/example-reply"))]
+        example = (UserMessage(prompt("guided/example")), AssistantMessage(prompt("guided/example-reply")))
         system = f"{prompt('guided/system')}\n\n{self.instructions}".strip()
-        request = Request(system, [*example, UserMessage(brief)], sampling=Sampling(temperature, seed), brief=True)
+        request = Request(system, [*example, *exchange], sampling=sampling, brief=True)
         reply = await self.turn.ask_aside(f"Writing {job.title}", request, enough)
-        code, whole = code_in(reply.text, job.name)
-        if reply.cut_off and not whole:
+        code, whole = code_in(reply.text, job.name, known)
+        if (reply.cut_off and not whole) or not (code or (file.language and job.name and job.name in reply.text)):
             raise Unusable("The reply must be one short code block")
-        if not code and not file.language:
-            raise Unusable("The reply must be one code block")
-        return self._merged(file, code or textwrap.dedent(reply.text), job)
+        return code or textwrap.dedent(reply.text)
 
-    def _merged(self, file: Outline, code: str, job: Job) -> str:
+    def merged(self, job: Job, code: str) -> str:
+        """The file's new text. Raises `Unusable`."""
+        file = self.project.outline(job.path)
         text, offered = merge(file, code, job, may_remove=self.task.removes)
         if (error := syntax_error(job.path, text)) and not syntax_error(job.path, file.text):
             raise Unusable(f"The code has a syntax error, {error}")

@@ -128,8 +128,11 @@ class ProjectMap:
         return [one for one in dict.fromkeys(map(posixpath.normpath, options)) if one in self.texts]
 
     def rank(self, query: str, among: list[Definition]) -> dict[Definition, float]:
-        """How well each definition's words fit the query, from 0 to 1. A word counts for more in a name."""
+        """How well each definition's words fit the query, from 0 to 1. Its name and purpose count most."""
         documents = [
-            Counter(words(one.name) * 3 + words(f"{PurePosixPath(one.path).stem} {one.text}")) for one in among
+            Counter(
+                [*words(one.name) * 3, *words(one.purpose) * 2, *{*words(f"{PurePosixPath(one.path).stem} {one.text}")}]
+            )
+            for one in among
         ]
         return dict(zip(among, relevance(words(query), documents), strict=True))

@@ -13,6 +13,9 @@ from omni.workspace.code.syntax import MAX_PARSED_CHARACTERS, descendants, langu
 
 Kind = Literal["function", "class", "variable", "import", "statement", "text"]
 BLOCK_LINES = 40
+_STUB = re.compile(
+    r"\s*(?:pass|\.\.\.|raise NotImplementedError.*|throw .*not implemented.*|\})?\s*(?:(?:#|//).*)?", re.I
+)
 
 _FUNCTIONS = frozenset(
     {"function_definition", "function_declaration", "generator_function_declaration", "method_definition"}
@@ -64,6 +67,24 @@ class Definition(Struct, frozen=True, eq=False):
     def indent(self) -> str:
         line = self.lines(self.start, self.start + 1)[0]
         return line[: len(line) - len(line.lstrip())]
+
+    @property
+    def signature(self) -> str:
+        """As it would be called: its name and parameters, without `self`."""
+        written = " ".join(line.strip() for line in self.lines(self.head, self.body))
+        found = re.search(rf"{re.escape(self.name)}[^(]*(\(.*\))", written)
+        return self.name + (re.sub(r"^\((?:self|cls)(?:, )?", "(", found[1]) if found else "")
+
+    @property
+    def purpose(self) -> str:
+        """Its docstring, or the comment above it."""
+        lines = self.lines(*self.doc) if self.doc else self.lines(self.lead, self.start)
+        return " ".join(line.strip(" \t\"'/*#") for line in lines).strip()
+
+    @property
+    def is_stub(self) -> bool:
+        body = self.lines(self.doc[1] if self.doc else self.body, self.end)
+        return self.kind == "function" and bool(body) and all(map(_STUB.fullmatch, body))
 
     def lines(self, start: int, end: int) -> list[str]:
         return self.text.split("\n")[start - self.lead : end - self.lead]
