@@ -15,6 +15,10 @@ _VERBS = (
     "|do (?:the same|it|that|this|so)"
 )
 _ORDER = rf"(?im)(?:^|[.!?:;,] +|\b(?:please|can you|could you|now|also|then|and) )(?:{_VERBS})\b"
+_VERB_AND_OBJECT = (
+    r"(?i)\W*(?:(?:please|now|also|then|and) )*(?!(?:thanks?|got|love|like|read|run|say|see|check|look|print|in|on|for)\b)"
+    r"[a-z]+ (?:(?:the|an?|it|them|this|that|all|every|each)\b|`|\w+[_(.]\w)"
+)
 _COMPLAINT = (
     r"(?i)\b(?:fail\w*|bug\w*|broke\w*|crash\w*|wrong|incorrect\w*|throws|raises|hangs|should\w*|doesn't|does not"
     r"|instead of|I(?:'d| would)? (?:want|need|like))\b"
@@ -25,4 +29,7 @@ def asks_for_change(request: str) -> bool:
     first, *rest = re.split(r"(?<=[.!?])\s+|\n", request.strip()[:4000], maxsplit=1)
     if re.match(_QUESTION, first):
         return bool(re.search(_ORDER, "".join(rest)) or re.search(r"(?i)\band fix\b", first))
-    return bool(re.search(_ORDER, request[:4000]) or re.search(_COMPLAINT, request[:4000]))
+    if re.search(_ORDER, request[:4000]) or re.search(_COMPLAINT, request[:4000]):
+        return True
+    # No list has every verb, but an order is a word and then its object: "Cache the result", "Now round it".
+    return bool(re.match(_VERB_AND_OBJECT, first)) and not first.endswith("?")

@@ -19,6 +19,8 @@ from omni.core.intent import asks_for_change
         "show() raises on an empty table",
         "`list` prints the wrong total",
         "Do the same for the median.",
+        "Now round it to 2 decimals",
+        "Memoise load_config",
     ],
 )
 def test_a_change_is_asked_for(text):
@@ -30,6 +32,7 @@ def test_a_change_is_asked_for(text):
     [
         "",
         "Thanks!",
+        "Got it, good work",
         "What does parse() return?",
         "Why does the build fail?",
         "How do I add a command?",

@@ -5,6 +5,7 @@ import textwrap
 from omni.calls import read_reply
 from omni.config.bundled import prompt
 from omni.core.checks import is_test_file
+from omni.core.events import Notice
 from omni.core.messages import AssistantMessage, Message, UserMessage
 from omni.core.provider import Request, Sampling
 from omni.core.text import clip
@@ -28,6 +29,8 @@ async def answer(turn: Turn, task: Task, project: ProjectMap, instructions: str)
     sampling = Sampling(temperature=0.2, max_tokens=ANSWER_TOKENS)
     reply = await turn.ask_model(Request(system, [*earlier, UserMessage(question)], sampling=sampling, brief=True))
     said = read_reply(reply, {})
+    if "```" in said.text:  # a small model may well say that it has made the change which it only shows
+        turn.emit(Notice("No file was changed: this was taken as a question."))
     return Step(AssistantMessage(said.text, said.reasoning), led=bool(said.text.strip()))
 
 

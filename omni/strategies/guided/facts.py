@@ -77,6 +77,9 @@ def _fields(used: frozenset[str], task: Task, project: ProjectMap) -> Iterator[s
 def _for_a_change(
     target: Definition, named: list[Definition], earlier: list[Definition], task: Task, project: ProjectMap
 ) -> Iterator[str]:
+    if target.kind == "text":
+        spoken = [one for one in _source(project) if one.kind == "function" and _is_spoken(one.name, task)]
+        yield _listed(prompt("facts/helpers"), spoken[:4])
     if target.kind != "function":
         return
     file = project.outline(target.path)
@@ -87,13 +90,14 @@ def _for_a_change(
     yield _listed(prompt("facts/helpers"), list(dict.fromkeys([*named, *helpers]))[:4])
     if target.parent and (lines := _where_set(target, file.members(target.parent))):
         yield prompt("facts/elsewhere", lines="\n".join(lines))
-    for one in file.members(""):
-        if (
-            one.kind == "variable"
-            and one.name in target.uses
-            and len(one.text) < SHORT
-            and "namedtuple" not in one.text
-        ):
+    yield from _constants(file.members(""), target.uses, task)
+
+
+def _constants(neighbours: list[Definition], used: frozenset[str], task: Task) -> Iterator[str]:
+    said = set(words(task.text))
+    for one in neighbours:
+        is_wanted = one.name in used or (one.name.isupper() and said.intersection(words(one.name)))
+        if one.kind == "variable" and is_wanted and len(one.text) < SHORT and "namedtuple" not in one.text:
             yield prompt("facts/constant", code=one.text)
 
 
@@ -108,7 +112,10 @@ def _where_set(target: Definition, members: list[Definition]) -> list[str]:
 
 
 def _for_new_code(job: Job, named: list[Definition], task: Task, project: ProjectMap) -> Iterator[str]:
-    yield _listed(prompt("facts/helpers"), named)
+    neighbours = [one for one in project.outline(job.path).members("") if one.key != job.key]
+    spoken = [one for one in neighbours if one.kind == "function" and _is_spoken(one.name, task)]
+    yield _listed(prompt("facts/helpers"), list(dict.fromkeys([*named, *spoken]))[:4])
+    yield from _constants(neighbours, frozenset(), task)
     functions = [one for one in _source(project) if one.kind == "function" and one.key != job.key]
     fit = project.rank(f"{task.text} {job.name}", functions)
     subject = "" if job.parent else next(iter(job.parameters), "")

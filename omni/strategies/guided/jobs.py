@@ -73,6 +73,8 @@ def plan(task: Task, project: ProjectMap) -> list[Job]:
     renamed = {name for pair in task.renames for name in pair}
     wanted = [m for m in task.mentions if _asks_for_new(m, task, project) and m not in known and m.name not in renamed]
     created = _creations(wanted, new_files, files, task, project)
+    if files and not new_files and not any(map(language_of, files)):
+        return []  # the names in a request about a README or a config file are only its subject
     if task.is_about_tests and not created:
         return [_test_job(known, files, project)] if known or files else []
     if created:

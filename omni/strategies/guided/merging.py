@@ -117,8 +117,8 @@ def _place(
 
 
 def _own_text(new: Definition, indent: str) -> str:
-    """Without a first comment that only names the file."""
-    return reindent(re.sub(r"\A\s*(?:#|//)[^\n]*\w\.[a-z]{2,3} *\n", "", new.text), indent)
+    """Without the line comments above it, which speak of the reply ("Step 2", the file's name), not of the code."""
+    return reindent(re.sub(r"\A(?:[ \t]*(?:#|//) [^\n]*\n)+", "", new.text), indent)
 
 
 def _is_ending(one: Definition) -> bool:

@@ -30,6 +30,8 @@ def doubts(
     found = [prompt("doubts/invented", name=name) for name in _invented(code, new, project)]
     found += [prompt("doubts/unused", name=name) for name in new.parameters if _is_new_and_unused(name, old, code)]
     found += [prompt("doubts/keyword", signature=one.signature) for one in _miscalled(code, new, project)]
+    if new.path.endswith(".py"):
+        found += [prompt("doubts/shadowed", name=name) for name in re.findall(r"(?m)^\s*(\w+) = \1\(", code)]
     for earlier in done:
         found += _ignores(earlier, job, old, new, project)
     if old and not old.is_stub and old.kind == "function" and not task.removes:

@@ -40,6 +40,8 @@ def suspects(task: Task, failures: Sequence[Failure], project: ProjectMap) -> Sc
     }
     for one in scores:
         scores[one] *= _plausibility(one, files) * (0.3 if by_tests and one not in by_tests else 1)
+        if files and not by_tests and one.path not in files and not all(map(is_test_file, files)):
+            scores[one] *= 0.3 if task.is_bug else 0
     best = max(scores.values(), default=0) or 1
     return {one: score / best for one, score in sorted(scores.items(), key=lambda item: -item[1]) if score}
 

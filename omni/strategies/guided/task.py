@@ -95,7 +95,7 @@ def _mentions(text: str) -> list[Mention]:
             r"(?:argument|parameter) $", before
         )
         if (looks_like_code or is_object or is_callable) and not is_argument:
-            possessor = re.search(rf"({_NAME})`?(?:'s| method| function) $", before)
+            possessor = re.search(r"\b([A-Z]\w+)`?(?:'s| method) $", before)
             mention = Mention(
                 name=name,
                 owner=owners[-1] if owners else possessor[1] if possessor else "",
