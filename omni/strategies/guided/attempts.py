@@ -49,7 +49,8 @@ class Attempts:
             async for step in self._search(jobs):
                 yield step
         if self._is_slow:
-            trials.best = await trials.check_patiently()
+            await trials.check_patiently()
+        await trials.complete_baseline()
         trials.settle()
         yield self._ending()
 
@@ -69,14 +70,25 @@ class Attempts:
             if isinstance(texts, str):
                 self._missing.append(texts)
             else:
-                yield self._writing(f"Renaming `{old}` to `{new}`.", texts)
-                self._note_if_written(f"Renamed `{old}` to `{new}` in {count(len(texts), 'file')}.")
+                async for step in self._rename(old, new, texts):
+                    yield step
         for job in jobs:
             if self._may_go_on and (text := await self._drafts.best(job, self.done)) is not None:
                 async for step in self._apply(job, text):
                     yield step
             if job not in self.done:
                 self._missing.append(f"The model wrote nothing usable for `{job.title}`.")
+
+    async def _rename(self, old: str, new: str, texts: dict[str, str]) -> AsyncIterator[Step]:
+        """In all of its files or in none, since half a rename breaks the project."""
+        start = len(self._turn.changes)
+        yield self._writing(f"Renaming `{old}` to `{new}`.", texts)
+        if left := sorted(texts.keys() - {change.path for change in self._turn.changes[start:]}):
+            self._turn.revert(self._turn.changes[start:])
+            self._trials.catch_up()
+            self._missing.append(f"`{old}` was not renamed, as {left[0]} could not be changed.")
+        else:
+            self._note_if_written(f"Renamed `{old}` to `{new}` in {count(len(texts), 'file')}.")
 
     async def _undo_a_slip(self) -> AsyncIterator[Step]:
         trials, deadline = self._trials, self._turn.seconds + self._policy.slip_seconds
@@ -140,11 +152,8 @@ class Attempts:
         where = f"`{job.title}`" + (f" in {job.path}" if job.title != job.path else "")
         if self._note_if_written(f"{verb} {where}.") and job not in self.done:
             self.done.append(job)
-            if (
-                job.is_new
-                and self._policy.mechanical_edits
-                and (texts := refactors.exported(job, self._task, self._project))
-            ):
+            may_export = job.is_new and self._policy.mechanical_edits
+            if may_export and (texts := refactors.exported(job, self._task, self._project)):
                 yield self._writing(f"Exporting `{job.name}`.", texts)
                 self._note_if_written(f"Exported it from {', '.join(texts)}.")
 
@@ -165,6 +174,8 @@ class Attempts:
             stop = Stop("blocked", self._turn.refusal)
         elif best and not best.passed:
             stop = Stop("unfinished", f"The check still fails after {count(self._drafts.tries.total(), 'attempt')}.")
+        elif self._trials.gave_up:
+            stop = Stop("unfinished", "The change broke tests that passed before, so it was taken back.")
         elif not self._turn.work or (self._missing and not (best and self._trials.was_fixed)):
             advice = "The model found nothing to change. Name the file or the function, and say what should differ."
             stop = Stop("unfinished", " ".join(self._missing) or advice)

@@ -12,7 +12,7 @@ from omni.engine import Hook, Step, Stop, Turn
 from omni.strategies.guided.answers import answer
 from omni.strategies.guided.attempts import Attempts
 from omni.strategies.guided.briefs import fenced
-from omni.strategies.guided.jobs import Job, named_files
+from omni.strategies.guided.jobs import Job, named_files, obstacle
 from omni.strategies.guided.task import Task
 from omni.strategies.guided.trials import Checker, Trials
 from omni.strategies.guided.writer import Writer
@@ -62,15 +62,17 @@ class GuidedDriver(Hook):
         task = Task(turn.request, self._checker.given)
         project = await asyncio.to_thread(self._survey, turn, task)
         # With a check that must pass, a request is work unless it reads as a question.
-        is_work = task.is_change or (self._checker.given and not task.text.rstrip().endswith("?"))
+        is_work = task.is_change or (self._checker.given and not task.is_question)
         if not is_work or turn.engine.executor.gate.mode == "plan":
             yield await answer(turn, task, project, self._instructions)
             return
+        if reason := obstacle(task, project):
+            yield Step(AssistantMessage("Nothing was changed."), led=True, stop=Stop("unfinished", reason))
+            return
         self._trials = Trials(turn, self._checker, project)
         recent = _last_changed(turn, project) if _FOLLOWS_UP.match(task.text) else []
-        async for step in Attempts(
-            Writer(turn, self._policy, task, project, self._instructions), self._trials, recent
-        ).run():
+        writer = Writer(turn, self._policy, task, project, self._instructions)
+        async for step in Attempts(writer, self._trials, recent).run():
             yield step
 
     def _survey(self, turn: Turn, task: Task) -> ProjectMap:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from omni.strategies.guided.merging import Unusable
 from omni.workspace.code.map import ProjectMap
 from omni.workspace.code.outline import Definition, Outline
-from omni.workspace.code.syntax import descendants, source
+from omni.workspace.code.syntax import descendants, language_of, source
 
 _STANDARD_NAMES = {
     name: module
@@ -32,17 +32,38 @@ def with_imports(before: Outline, after: Outline, offered: Sequence[Definition],
     """`offered` are the reply's own imports, used only for names that the project does not define."""
     lines = []
     for name in sorted(_unbound(after) - _unbound(before)):
-        homes = [one for one in project.defining(name) if not one.parent and one.path != after.path] if project else []
-        theirs = next((one.text.strip() for one in offered if name in one.uses and not _is_own(one, after)), "")
-        if line := import_line(after, homes[0].path, name, project) if project and homes else theirs:
+        theirs = next((one.text.strip() for one in offered if _provides(one, name, after, project)), "")
+        is_standard = after.language == "python" and theirs == f"import {name}" and name in sys.stdlib_module_names
+        home = _home(name, after, project) if project and not is_standard else ""
+        if line := import_line(after, home, name, project) if project and home else theirs:
             lines.append(line)
         elif after.language == "python" and project and name in sys.stdlib_module_names:
             lines.append(f"import {name}")
         elif after.language == "python" and project and name in _STANDARD_NAMES:
             lines.append(f"from {_STANDARD_NAMES[name]} import {name}")
-        elif after.language == "python":
+        elif after.language == "python" or any(name in one.uses for one in offered):
             raise Unusable(f"`{name}` is not defined")
     return add_imports(after, list(dict.fromkeys(lines)))
+
+
+def _home(name: str, file: Outline, project: ProjectMap) -> str:
+    """The file of the same language that defines a name. One that is imported already is the likeliest."""
+    is_python = file.language == "python"
+    homes = [one.path for one in project.defining(name) if not one.parent and one.path != file.path]
+    homes = [path for path in homes if (language_of(path) == "python") == is_python]
+    return max(homes, key=project.imports(file.path).__contains__, default="")
+
+
+def _provides(line: Definition, name: str, file: Outline, project: ProjectMap | None) -> bool:
+    """A library is taken on trust. A file of the project's must exist, and have the name."""
+    if name not in line.uses or _is_own(line, file):
+        return False
+    if not project:
+        return True
+    if not (paths := project.imports(file.path, line.text)):
+        return not re.search(r"""from \.|['"]\.\.?/[\w./-]*(?<!\.json)['"]""", line.text)
+    is_whole_module = not re.search(r"\{|^\s*from ", line.text) or " as " in line.text
+    return is_whole_module or any(name in re.split("[/.]", path) or path in project.mentioning(name) for path in paths)
 
 
 def _is_own(line: Definition, file: Outline) -> bool:
@@ -59,8 +80,9 @@ def add_imports(file: Outline, statements: Sequence[str]) -> str:
     if present:
         at, gap = present[-1].end, 0
     else:
-        first = next((one for one in top if not re.match(r"""#!|['"]""", one.lines(one.start, one.end)[0])), None)
-        at, gap = first.lead if first else len(file.lines), 2 if file.language == "python" else 1
+        first = next((one for one in top if not re.match(r"""#!|r?['"]""", one.lines(one.start, one.end)[0])), None)
+        at = max(first.lead, file.first_free_line) if first else len(file.lines)
+        gap = 2 if file.language == "python" else 1
     return "\n".join([*file.lines[:at], *statements, *[""] * gap * (at < len(file.lines)), *file.lines[at:], ""])
 
 
@@ -73,9 +95,12 @@ def import_line(file: Outline, home: str, name: str, project: ProjectMap) -> str
         module = relative if "/" not in relative else stem.removeprefix("src/")
         return f"from {module.replace('/', '.').removesuffix('.__init__')} import {name}"
     place = relative if relative.startswith(".") else f"./{relative}"
+    spelled = re.escape(name)
+    default = rf"(?m)^(?:module\.exports =|export default(?: async)?(?: function| class)?) {spelled}\b"
+    binding = name if re.search(default, project.texts.get(home, "")) else f"{{ {name} }}"
     if _is_commonjs(file, project):
-        return f"const {{ {name} }} = require('{place}');"
-    return f"import {{ {name} }} from '{place}{'' if file.language != 'javascript' else posixpath.splitext(home)[1]}';"
+        return f"const {binding} = require('{place}{'.cjs' * home.endswith('.cjs')}');"
+    return f"import {binding} from '{place}{posixpath.splitext(home)[1] * (file.language == 'javascript')}';"
 
 
 def _is_commonjs(file: Outline, project: ProjectMap) -> bool:
@@ -96,7 +121,8 @@ def with_export(file: Outline, name: str, project: ProjectMap) -> str:
     if file.language == "python" or (own and re.search(r"(?m)^export |exports\.", own.text)):
         return file.text
     if _is_commonjs(file, project):
-        line = f"exports.{name} = {name};" if "exports." in file.text else f"module.exports = {{ {name} }};"
+        holder = "module.exports" if "module.exports" in file.text else "exports" if "exports." in file.text else ""
+        line = f"{holder}.{name} = {name};" if holder else f"module.exports = {{ {name} }};"
         return f"{file.text.rstrip()}\n\n{line}\n"
     if not own:
         return f"{file.text.rstrip()}\nexport {{ {name} }};\n"
@@ -105,13 +131,16 @@ def with_export(file: Outline, name: str, project: ProjectMap) -> str:
 
 def _with_item(listing: str, item: str) -> str:
     """At the end of a list or an object, laid out as the other items are."""
-    closing = max(map(listing.rfind, "])}"))
-    items, tail = listing[:closing].rstrip(), listing[len(listing[:closing].rstrip()) :]
-    comma = "" if items.endswith((",", "[", "(", "{")) else ","
-    if "\n" not in tail[: closing - len(items)]:
-        return f"{items}{comma}{' ' * bool(comma)}{item}{tail}"
-    last = items.rpartition("\n")[2]
-    return f"{items}{comma}\n{last[: len(last) - len(last.lstrip())] or '    '}{item},{tail}"
+    code = re.sub(r"(?:#|//) .*", lambda comment: " " * len(comment[0]), listing)
+    closing = max(map(code.rfind, "])}"))
+    end = len(code[:closing].rstrip())
+    comma = "" if code[:end].endswith((",", "[", "(", "{")) else ","
+    comment, newline, rest = listing[end:].partition("\n")
+    if "\n" not in code[end:closing]:
+        return f"{listing[:end]}{comma}{' ' * bool(comma)}{item}{listing[end:]}"
+    last = code[:end].rpartition("\n")[2]
+    indent = last[: len(last) - len(last.lstrip())] or "    "
+    return f"{listing[:end]}{comma}{comment}\n{indent}{item},{newline}{rest}"
 
 
 def _unbound(file: Outline) -> set[str]:

@@ -50,10 +50,26 @@ def named_files(task: Task, project: ProjectMap) -> tuple[list[str], list[str]]:
         alike = [one for one in project.texts if f"/{one.lower()}".endswith(f"/{lowered}")]
         if alike:
             existing.append(min(alike, key=len))
-        elif task.creates and ".." not in path and (language_of(path) or path.rpartition(".")[2] in _FILE_ENDINGS):
+        elif task.creates and ".." not in path and _may_be_created(path):
             is_brand = re.fullmatch(r"[A-Z]\w*\.js", path)  # Node.js and its like
             new += [] if is_brand else [path]
     return existing, new
+
+
+def _may_be_created(path: str) -> bool:
+    ending = posixpath.basename(path).rpartition(".")[2]
+    return bool(language_of(path)) or ending in _FILE_ENDINGS or ending in ("Makefile", "Dockerfile", "gitignore")
+
+
+def obstacle(task: Task, project: ProjectMap) -> str:
+    """Why the request cannot be done here. Without this, some other file would be changed in its place."""
+    files, new_files = named_files(task, project)
+    if task.moved_file and (files or project.leaves_out(task.moved_file)):
+        return f"The guided strategy does not move or delete files, such as {task.moved_file}."
+    unseen = [path for path in task.paths if project.leaves_out(path)]
+    if unseen and (set(unseen) & set(new_files) or not (files or new_files or task.is_bug)):
+        return f"{unseen[0]} is ignored, secret, generated, a link or too large, so the guided strategy leaves it."
+    return ""
 
 
 def named_definitions(task: Task, project: ProjectMap) -> dict[Mention, Definition]:
@@ -74,19 +90,27 @@ def plan(task: Task, project: ProjectMap) -> list[Job]:
     wanted = [m for m in task.mentions if _asks_for_new(m, task, project) and m not in known and m.name not in renamed]
     created = _creations(wanted, new_files, files, task, project)
     if files and not new_files and not any(map(language_of, files)):
-        return []  # the names in a request about a README or a config file are only its subject
+        # The names in a request about a README or a config file are only its subject.
+        return [Job(path, is_new=True) for path in files if not project.texts[path]]
     if task.is_about_tests and not created:
         return [_test_job(known, files, project)] if known or files else []
     if created:
         return created + _wiring(created, task, project)
     if task.is_bug:
         return []
-    targets = [one for m, one in known.items() if not m.is_reference and m.name not in renamed]
+    settled = renamed | {m.name for m in known if _only_locates_a_rename(m.name, task)}
+    targets = [one for m, one in known.items() if not m.is_reference and m.name not in settled]
     classes = [] if task.renames else [_heart(one, project) for one in targets if one.kind == "class"]
     targets = [one for one in targets if one.kind != "class"] or classes
     # What is called goes before what calls it, so that the caller's prompt shows the new form.
     targets.sort(key=lambda one: sum(other.name in one.uses for other in targets if other is not one))
     return [*map(Job.changing, targets), *_flag_jobs(targets, task, project)]
+
+
+def _only_locates_a_rename(name: str, task: Task) -> bool:
+    """The `total` of "rename `x` in `total` to `price`"."""
+    uses = re.findall(rf"(\bin (?:the )?(?:function |method )?`?)?\b{re.escape(name)}\b", task.text)
+    return bool(task.renames) and all(uses)
 
 
 def _asks_for_new(mention: Mention, task: Task, project: ProjectMap) -> bool:
@@ -126,7 +150,12 @@ def _home_for(name: str, task: Task, project: ProjectMap) -> str:
     functions = [one for one in project.definitions if one.kind == "function" and _is_source(one.path)]
     by_request, by_name = project.rank(task.text, functions), project.rank(name, functions)
     best = max(functions, key=lambda one: by_request[one] + by_name[one] + 0.3 * (not one.parent), default=None)
-    return best.path if best else ""
+    if home := best.path if best else next(filter(_is_source, project.texts), ""):
+        return home
+    endings = {"typescript": ".ts", "javascript": ".js", "python": ".py"}
+    spoken = next((ending for language, ending in endings.items() if language in task.text.lower()), "")
+    ending = spoken or (".js" if "package.json" in project.texts else "" if project.texts else ".py")
+    return name.lower() + ending if ending else ""
 
 
 def _test_job(known: dict[Mention, Definition], files: list[str], project: ProjectMap) -> Job:

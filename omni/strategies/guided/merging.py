@@ -7,10 +7,14 @@ from difflib import SequenceMatcher
 from msgspec.structs import replace
 
 from omni.strategies.guided.jobs import Job
+from omni.strategies.guided.keeping import replacing
 from omni.workspace.code.outline import Definition, Outline, reindent
-from omni.workspace.code.syntax import language_of, rename, syntax_error
+from omni.workspace.code.renaming import edited, rename_variable
+from omni.workspace.code.syntax import descendants, language_of, source, syntax_error
 
+ALIKE = 0.5  # from here up, one text is taken for an edited form of another
 _WRAPPER = "__Members__"
+_NOT_REPEATED = "The reply must repeat the text that was shown, with the change made in it"
 
 
 class Unusable(Exception):
@@ -20,7 +24,9 @@ class Unusable(Exception):
 def read_code(code: str, job: Job) -> Outline:
     """A method may come bare, or in a class that was never closed."""
     options = [code]
-    if not job.path.endswith((".py", ".pyi")):
+    if language_of(job.path) == "python":
+        options += [f"class {job.parent}:\n{code}"] if job.parent else []
+    else:
         options += [f"{code}\n}}", f"class {job.parent or _WRAPPER} {{\n{textwrap.indent(code, '  ')}\n}}"]
     sound = next((option for option in options if not syntax_error(job.path, option)), None)
     if sound is None:
@@ -28,24 +34,75 @@ def read_code(code: str, job: Job) -> Outline:
     return Outline(job.path, sound)
 
 
-def merge(file: Outline, code: str, job: Job, *, may_remove: bool) -> tuple[str, list[Definition]]:
+def merge(
+    file: Outline, code: str, job: Job, *, may_remove: bool, redocuments: bool = False
+) -> tuple[str, list[Definition]]:
     """The new text, and the reply's imports, which are left for `imports` to judge."""
     target = file.find(job.name, job.parent)
-    if not file.language or (target and target.kind == "statement"):
+    if not file.language or (target and target.name.startswith("line ")):
         return _splice(file, target, code, may_remove), []
     reply = read_code(code, job)
     imports = [one for one in reply.definitions if one.kind == "import"]
     if not job.name:
         return _add_all(file, reply) if file.text.strip() else reply.text.strip("\n") + "\n", imports
+    reply = _unfolded(reply, job.name)
     written = _written(reply, job)
-    if not job.is_new and not may_remove:
-        written = _with_parameters(written, job.parameters)
-    file = _place(file, _as_member(written, job, file), job.parent, target)
+    target = _twin(file, written, job)
+    if target and not job.is_new and not may_remove:
+        written = _with_parameters(written, [name for name in job.parameters if name in target.parameters])
+    written = _as_member(written, job, file)
+    if target:
+        merged = _replace(file, target, replacing(target, written, may_remove=may_remove, redocuments=redocuments))
+        merged = _with_members(merged, file, target, may_remove) if target.kind == "class" else merged
+    else:
+        merged = _place(file, written, job.parent)
     for helper in _helpers(written, reply, file, job):
         parent = job.parent if helper.parent or "self" in helper.text.partition(")")[0] else ""
-        anchor = file.find(job.parent or job.name)
-        file = _place(file, helper, parent, None, before=anchor if not parent else None)
-    return file.text, imports
+        merged = _place(merged, helper, parent, before=None if parent else merged.find(job.parent or job.name))
+    _check_nothing_is_lost(file, merged, job, may_remove)
+    return merged.text, imports
+
+
+def _check_nothing_is_lost(before: Outline, after: Outline, job: Job, may_remove: bool) -> None:
+    own = tuple(filter(None, (job.parent, job.name)))
+    lost = [names for names in before.declared - after.declared if not (may_remove and names[: len(own)] == own)]
+    if lost or not after.find(job.name, job.parent):
+        raise Unusable(f"The code must define `{min(lost, default=own)[-1]}`")
+
+
+def _unfolded(reply: Outline, name: str) -> Outline:
+    """`def name(): body` on two lines, so that a docstring has a place and an empty body can be seen."""
+    edits = {}
+    for node in descendants(reply.root):
+        is_it = node.type == "function_definition" and source(node.child_by_field_name("name")) == name
+        body = node.child_by_field_name("body")
+        if is_it and body and (colon := body.prev_sibling) and colon.end_point[0] == body.start_point[0]:
+            edits[colon] = ":\n" + " " * (node.start_point[1] + 4 - (body.start_byte - colon.end_byte))
+    return Outline(reply.path, edited(reply.text, edits)) if edits else reply
+
+
+def _twin(file: Outline, written: Definition, job: Job) -> Definition | None:
+    """What the reply replaces. A getter and a setter have the same name."""
+    twins = [one for one in reversed(file.definitions) if one.key == job.key]
+    return max(twins, key=lambda one: _accessor(one) == _accessor(written), default=None)
+
+
+def _accessor(one: Definition) -> list[str]:
+    return re.findall(r"@property|\.setter|\.deleter|\b[gs]et (?=\w+\()", "\n".join(one.lines(one.start, one.head + 1)))
+
+
+def _with_members(merged: Outline, before: Outline, cls: Definition, may_remove: bool) -> Outline:
+    """A class that is written again keeps the methods that were left out or left empty, and each one's docstring."""
+    methods = [one for one in before.members(cls.name) if one.kind == "function"]
+    missing = [one for one in methods if not merged.find(one.name, cls.name)]
+    is_meant = may_remove and 2 * len(missing) <= len(methods)
+    for old in methods if merged.find(cls.name) else ():
+        new = _twin(merged, old, Job.changing(old))
+        if new and _accessor(new) in (_accessor(old), []):
+            merged = _replace(merged, new, old.text if new.is_stub else replacing(old, new, may_remove=may_remove))
+        elif not is_meant:
+            merged = _place(merged, old, cls.name, is_verbatim=True)
+    return merged
 
 
 def _written(reply: Outline, job: Job) -> Definition:
@@ -58,14 +115,14 @@ def _written(reply: Outline, job: Job) -> Definition:
     return written
 
 
-def _with_parameters(written: Definition, parameters: tuple[str, ...]) -> Definition:
+def _with_parameters(written: Definition, parameters: list[str]) -> Definition:
     """Callers rely on the parameters that it had, so a respelled one gets its name back."""
     text = written.text
     for position, name in enumerate(parameters):
         if name not in written.uses:
             if position >= len(written.parameters) or written.parameters[position] in parameters:
                 raise Unusable(f"It must still take `{name}`")
-            text = rename(text, language_of(written.path), written.parameters[position], name)
+            text = rename_variable(text, language_of(written.path), written.parameters[position], name)
     return replace(written, text=text)
 
 
@@ -83,12 +140,14 @@ def _as_member(written: Definition, job: Job, file: Outline) -> Definition:
 def _helpers(written: Definition, reply: Outline, file: Outline, job: Job) -> list[Definition]:
     """What else the reply defines that is new and needed. The model has not seen the rest, so may not change it."""
     needed, found = set(written.uses), []
+    imported = {name for one in file.definitions if one.kind == "import" for name in one.uses}
     spare = [
         one
         for one in reply.definitions
         if one.kind in ("function", "variable", "class")
         and one.parent in ("", job.parent)
         and one.name not in (job.name, job.parent, _WRAPPER)
+        and (one.parent or one.name not in imported)
         and not (file.find(one.name) or file.find(one.name, job.parent))
     ]
     while more := [one for one in spare if one.name in needed and one not in found]:
@@ -97,23 +156,33 @@ def _helpers(written: Definition, reply: Outline, file: Outline, job: Job) -> li
     return sorted(found, key=lambda one: one.start)
 
 
+def _replace(file: Outline, old: Definition, text: str) -> Outline:
+    return _with_lines(file, old.lead, old.end, text.split("\n"))
+
+
+def _with_lines(file: Outline, start: int, end: int, lines: list[str]) -> Outline:
+    text = "\n".join([*file.lines[:start], *lines, *file.lines[end:]])
+    return Outline(file.path, text + "\n" * (file.text.endswith("\n") or not file.text))
+
+
 def _place(
-    file: Outline, new: Definition, parent: str, old: Definition | None, before: Definition | None = None
+    file: Outline, new: Definition, parent: str, before: Definition | None = None, *, is_verbatim: bool = False
 ) -> Outline:
-    lines, gap = list(file.lines), [""] * (2 if file.language == "python" and not parent else 1)
-    if old:
-        lines[old.lead : old.end] = _replacing(old, new).split("\n")
-    elif before:
-        lines[before.lead : before.lead] = [*reindent(new.text, "").split("\n"), *gap]
+    lines, gap = file.lines, [""] * (2 if file.language == "python" and not parent else 1)
+    if before:
+        at = max(before.lead, file.first_free_line)
+        return _with_lines(file, at, at, [*reindent(new.text, "").split("\n"), *gap])
+    siblings = [one for one in file.members(parent) if one.kind in ("function", "class") or parent]
+    if siblings:
+        at, indent = siblings[-1].end, siblings[-1].indent
+    elif parent and (cls := file.find(parent)):
+        at, indent = cls.body, "    "
     else:
-        siblings = [one for one in file.members(parent) if one.kind in ("function", "class") or parent]
-        ending = next((one for one in file.members("") if _is_ending(one)), None)
-        cls = file.find(parent) if parent else None
-        at = siblings[-1].end if siblings else cls.body if cls else ending.lead if ending else len(lines)
-        indent = siblings[-1].indent if siblings else "    " * bool(parent)
-        after = gap if at < len(lines) and lines[at].strip() not in ("", "}") else []
-        lines[at:at] = [*(gap if at and lines[at - 1].strip() else []), *_own_text(new, indent).split("\n"), *after]
-    return Outline(file.path, "\n".join(lines) + "\n" * (file.text.endswith("\n") or not file.text))
+        at, indent = next((one.lead for one in file.members("") if _is_ending(one)), len(lines)), ""
+    above = gap if at and lines[at - 1].strip() else []
+    below = gap if at < len(lines) and lines[at].strip() not in ("", "}") else []
+    text = new.text if is_verbatim and new.indent == indent else _own_text(new, indent)
+    return _with_lines(file, at, at, [*above, *text.split("\n"), *below])
 
 
 def _own_text(new: Definition, indent: str) -> str:
@@ -123,27 +192,6 @@ def _own_text(new: Definition, indent: str) -> str:
 
 def _is_ending(one: Definition) -> bool:
     return one.name == "module.exports" or one.text.startswith(("if __name__", "if (require.main"))
-
-
-def _replacing(old: Definition, new: Definition) -> str:
-    """The comments and the docstring stay the author's, and so do decorators and `export` that the reply left out."""
-    head = reindent("\n".join(new.lines(new.start, new.end)), old.indent).split("\n")
-    if old.doc and new.end > new.body:
-        at = new.body - new.start
-        body_indent = re.match(r"\s*", next(line for line in head[at:] if line.strip()))
-        doc = textwrap.dedent("\n".join(old.lines(*old.doc)))
-        same_indent = body_indent and old.lines(*old.doc)[0].startswith(body_indent[0] + doc[:1])
-        kept = (
-            old.lines(*old.doc)
-            if same_indent
-            else textwrap.indent(doc, body_indent[0] if body_indent else "").split("\n")
-        )
-        first, last = (line - new.start for line in new.doc) if new.doc else (at, at)
-        head[first:last] = kept
-    first_line = old.lines(old.head, old.head + 1)[0].lstrip()
-    if (exported := re.match(r"export (?:default )?", first_line)) and not head[0].lstrip().startswith("export "):
-        head[0] = old.indent + exported[0] + head[0].lstrip()
-    return "\n".join([*old.lines(old.lead, old.start if new.head > new.start else old.head), *head])
 
 
 def _add_all(file: Outline, reply: Outline) -> str:
@@ -157,7 +205,7 @@ def _add_all(file: Outline, reply: Outline) -> str:
             else:
                 classes = [cls.name for cls in file.definitions if cls.kind == "class"]
                 is_method = not one.parent and re.search(r"\(self\b", one.text.partition("\n")[0]) and classes
-                file = _place(file, one, classes[-1] if is_method else one.parent, None)
+                file = _place(file, one, classes[-1] if is_method else one.parent)
     if file.text == before:
         raise Unusable("The code adds nothing new")
     return file.text
@@ -169,9 +217,11 @@ def _splice(file: Outline, block: Definition | None, code: str, may_remove: bool
     if not block:
         return "\n".join([*file.lines, *[""] * bool(file.lines), *new, ""])
     old = file.lines[block.lead : block.end]
-    if block.kind == "statement":
-        new = reindent("\n".join(new), block.indent).split("\n")
+    new = reindent("\n".join(new), _margin(old, new[0]) if block.kind == "text" else block.indent).split("\n")
     steps = SequenceMatcher(None, [x.strip() for x in old], [x.strip() for x in new], autojunk=False).get_opcodes()
+    is_unrelated = len(old) > 1 and all(step[0] != "equal" for step in steps)
+    if is_unrelated and not may_remove and max(_likeness(line, new[0]) for line in old) < ALIKE:
+        raise Unusable(_NOT_REPEATED)
     merged: list[str] = []
     for tag, old_start, old_end, new_start, new_end in steps:
         was, now = old[old_start:old_end], new[new_start:new_end]
@@ -189,8 +239,20 @@ def _replace_likest(was: list[str], now: list[str], may_remove: bool) -> list[st
     if may_remove:
         return now
     wanted = "\n".join(now)
-    likeness = [SequenceMatcher(None, "\n".join(was[i : i + len(now)]), wanted).ratio() for i in range(len(was))]
-    if max(likeness) < 0.5:
-        raise Unusable("The reply must repeat the text that was shown, with the change made in it")
+    likeness = [_likeness("\n".join(was[i : i + len(now)]), wanted) for i in range(len(was))]
+    if max(likeness) < ALIKE:
+        raise Unusable(_NOT_REPEATED)
     at = likeness.index(max(likeness))
-    return [*was[:at], *now, *was[at + len(now) :]]
+    passed_over = [line for line in was[at : at + len(now)] if all(_likeness(line, one) < ALIKE for one in now)]
+    return [*was[:at], *now, *passed_over, *was[at + len(now) :]]
+
+
+def _margin(old: list[str], first: str) -> str:
+    """A reply that holds only some inner lines has lost their indentation, which in YAML is their meaning."""
+    likest = max(old, key=lambda line: _likeness(line, first))
+    is_inner = first[:1].strip() and _likeness(likest, first) >= ALIKE
+    return likest[: len(likest) - len(likest.lstrip())] if is_inner else ""
+
+
+def _likeness(one: str, other: str) -> float:
+    return SequenceMatcher(None, one.strip(), other.strip()).ratio()

@@ -15,14 +15,14 @@ _AFTERTHOUGHT = re.compile(
 
 def code_in(reply: str, name: str = "", known: Container[str] = ()) -> tuple[str, bool]:
     """The first fenced block, and whether it has ended. After `name`, an example or a `known` name also ends it."""
-    reply = reply.rpartition("</think>")[2]
+    reply = reply.rpartition("</think>")[2].replace("\r\n", "\n")
     opening = _OPENING.search(reply)
     if not opening or "<think>" in reply:
         return "", False
     body = reply[opening.end() :]
     # In a Markdown file a bare fence may close an inner block, which one with a language opened.
     depth = 0
-    for fence in re.finditer(rf"^[ \t]*{opening[1]}(\w*)(?=\n|\Z)", body, re.MULTILINE):
+    for fence in re.finditer(rf"^[ \t]*{opening[1]}(\w*)[ \t]*(?=\n|\Z)", body, re.MULTILINE):
         depth += 1 if fence[1] else -1
         if depth < 0:
             return textwrap.dedent(_before_examples(body[: fence.start()], name, known) or body[: fence.start()]), True

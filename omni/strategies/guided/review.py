@@ -1,7 +1,6 @@
 """What can be doubted in new code without running it. Where no test can tell drafts apart, this does."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from omni.config.bundled import prompt
@@ -9,17 +8,7 @@ from omni.strategies.guided.jobs import Job
 from omni.strategies.guided.task import Task
 from omni.workspace.code.map import ProjectMap
 from omni.workspace.code.outline import Definition
-
-_PYTHON_MEMBERS = frozenset(name for kind in (str, bytes, list, dict, set, int, float, Counter) for name in dir(kind))
-_SCRIPT_MEMBERS = frozenset(
-    re.findall(
-        r"\w+",
-        """length size map filter reduce find findIndex some every includes indexOf join split slice splice sort reverse
-        concat flat flatMap forEach push pop shift unshift keys values entries has get set add delete trim toLowerCase
-        toUpperCase startsWith endsWith replace replaceAll match test exec padStart padEnd repeat substring charAt
-        toString toFixed localeCompare at then catch message""",
-    )
-)
+from omni.workspace.code.words import PYTHON_MEMBERS, SCRIPT_MEMBERS
 
 
 def doubts(
@@ -54,8 +43,8 @@ def _tokens(code: str) -> list[str]:
 
 def _invented(code: str, new: Definition, project: ProjectMap) -> Iterator[str]:
     """Members of its own values that neither the language nor anything in the project has."""
-    built_in = _PYTHON_MEMBERS if new.path.endswith(".py") else _SCRIPT_MEMBERS
-    bare = re.sub(r"""(?<![fF])(["'])(?:\\.|(?!\1).)*\1""", '""', code)
+    built_in = PYTHON_MEMBERS if new.path.endswith(".py") else SCRIPT_MEMBERS
+    bare = re.sub(r"""(?<![fF])(["'])(?:\\.|(?!\1)[^\\\n])*\1""", '""', code)
     values = {"", "self", "this", *new.parameters, *re.findall(r"\bfor \(?(?:const |let )?(\w+)", bare)}
     for owner, name, after in dict.fromkeys(re.findall(r"(\w*)\.(?=([A-Za-z_]\w*)(\(| = |))", bare)):
         if owner in values and name not in built_in and after != " = ":
@@ -69,11 +58,8 @@ def _miscalled(code: str, new: Definition, project: ProjectMap) -> Iterator[Defi
     for name, arguments in re.findall(r"(?:(?<![\w.])|self\.)(\w+)\((?=([^()]*)\))", code * new.path.endswith(".py")):
         keywords = set(re.findall(r"(\w+)=(?!=)", arguments))
         options = [one for one in project.defining(name) if one.kind == "function"] if keywords else []
-        if (
-            options
-            and name != new.name
-            and not any(keywords <= {*o.parameters} or "**" in o.signature for o in options)
-        ):
+        is_taken = any(keywords <= {*one.parameters} or "**" in one.signature for one in options)
+        if options and name != new.name and not is_taken:
             yield options[0]
 
 

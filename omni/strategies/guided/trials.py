@@ -26,7 +26,7 @@ def calls_for(texts: dict[str, str], project: ProjectMap) -> tuple[ToolCall, ...
 
 
 def _call_for(path: str, old: str, new: str) -> ToolCall:
-    if not old:
+    if not old.strip():
         return ToolCall(new_id(), "write_file", {"path": path, "content": new})
     was, now = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
     shorter = min(len(was), len(now))
@@ -47,6 +47,7 @@ class Trials:
         self._turn, self._checker, self._project = turn, checker, project
         self._start = self._kept = self._read = len(turn.changes)
         self._patience: float = FIRST_PATIENCE
+        self.gave_up = False  # every attempt broke something, so all were taken back
         self.baseline: CheckRun | None = None
         self.best: CheckRun | None = None
 
@@ -81,8 +82,22 @@ class Trials:
         finally:
             self.back_to_best()
 
-    async def check_patiently(self) -> CheckRun | None:
-        return await self._checker.run(self._turn)
+    async def check_patiently(self) -> None:
+        self.keep(await self._checker.run(self._turn))
+
+    async def complete_baseline(self) -> None:
+        """If the first run was only slow, it must be finished to tell whether the work broke anything."""
+        best, turn = self.best, self._turn
+        if not (best and self.baseline and self.baseline.timed_out and turn.work) or best.passed or best.timed_out:
+            return
+        taken_back = turn.revert(turn.changes[self._start :])
+        try:
+            self.baseline = await self._checker.run(turn, 4 * best.seconds + 4, quietly=True) or self.baseline
+        finally:
+            turn.revert(taken_back)
+            self.keep(best)
+        if self.baseline.excused:
+            await self.check_patiently()
 
     @property
     def was_fixed(self) -> bool:
@@ -105,7 +120,7 @@ class Trials:
     def settle(self) -> None:
         """Ends at the best state, or at the first if even the best broke something."""
         if self.best and self.baseline and self._broken(self.best):
-            self._kept, self.best = self._start, self.baseline
+            self._kept, self.best, self.gave_up = self._start, self.baseline, True
         self.back_to_best()
 
     def is_better(self, run: CheckRun) -> bool:
@@ -120,10 +135,10 @@ class Trials:
             return 10**6 if before.passed or before.failures else 0
         old, now = ({one.name: one for one in these.failures} for these in (before, run))
         # A test file that could not be loaded hid its tests: they are not newly broken when it loads.
-        unhidden = {
-            f.frames[0].path for name, f in old.items() if name not in now and _failed_to_load(f.message) and f.frames
-        }
-        return sum(name not in old and not (f.frames and f.frames[0].path in unhidden) for name, f in now.items())
+        gone = [one for name, one in old.items() if name not in now]
+        unhidden = {one.frames[0].path for one in gone if one.frames and _failed_to_load(one.message)}
+        fresh = [one for name, one in now.items() if name not in old]
+        return sum(not (one.frames and one.frames[0].path in unhidden) for one in fresh)
 
     def _standing(self, run: CheckRun) -> tuple[int, ...]:
         """Higher is better: nothing broken, fewer failures, further into each test, and wrong rather than crashing."""

@@ -38,12 +38,15 @@ class Writer(Struct, frozen=True):
         limit = NEW_CODE_CHARACTERS + 2 * len(target.text if target else "") if job.name else NEW_FILE_CHARACTERS
         known = {one.name for one in self.project.definitions}
 
+        # In Markdown, what looks like the closing fence may yet turn out to open an inner block.
+        pauses = ("\n",) if job.path.endswith(".md") else ("\n", "`", "(", " ")
+
         def enough(text: str) -> bool:
             if "<think>" in text and "</think>" not in text:
                 return False
             said = text.rpartition("</think>")[2]
             too_long = len(said) > (limit if "```" in said else PREAMBLE_CHARACTERS)
-            return too_long or (text.endswith(("\n", "`", "(", " ")) and code_in(said, job.name, known)[1])
+            return too_long or (text.endswith(pauses) and code_in(said, job.name, known)[1])
 
         # One short exchange shows the form far better than any instruction, and the server reads it only once.
         example = (UserMessage(prompt("guided/example")), AssistantMessage(prompt("guided/example-reply")))
@@ -58,7 +61,7 @@ class Writer(Struct, frozen=True):
     def merged(self, job: Job, code: str) -> str:
         """The file's new text. Raises `Unusable`."""
         file = self.project.outline(job.path)
-        text, offered = merge(file, code, job, may_remove=self.task.removes)
+        text, offered = merge(file, code, job, may_remove=self.task.removes, redocuments=self.task.redocuments)
         if (error := syntax_error(job.path, text)) and not syntax_error(job.path, file.text):
             raise Unusable(f"The code has a syntax error, {error}")
         if not file.language:

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import os
 import posixpath
 import re
 from collections import Counter
@@ -29,17 +30,22 @@ _SCRIPT_ENDINGS = (
 
 class ProjectMap:
     def __init__(self, workspace: Workspace, may_read: Callable[[str], bool]) -> None:
-        self._workspace = workspace
+        self._workspace, self._may_read = workspace, may_read
         self.texts: dict[str, str] = {}
         self._outlines: dict[str, Outline] = {}
         room = MAX_PROJECT_BYTES
         for name in sorted(workspace.files(), key=lambda name: not language_of(name)):
-            if room > 0 and may_read(name) and not _GENERATED.search(name) and (text := self._read(name)) is not None:
+            if room > 0 and (text := self._read(name)) is not None:
                 self.texts[name] = text
                 room -= len(text)
 
     def _read(self, name: str) -> str | None:
-        return self._workspace.own_text(name, MAX_SOURCE_BYTES)
+        is_wanted = self._may_read(name) and not _GENERATED.search(name)
+        return self._workspace.own_text(name, MAX_SOURCE_BYTES) if is_wanted else None
+
+    def leaves_out(self, name: str) -> bool:
+        """The file exists, but is ignored, secret, generated, too large, binary or a link."""
+        return name not in self.texts and os.path.lexists(self._workspace.root / name)
 
     def refresh(self, names: Iterable[str]) -> None:
         for name in names:
@@ -110,9 +116,9 @@ class ProjectMap:
 
         return heapq.nlargest(LIKELY_FILES, held, key=score)
 
-    def imports(self, path: str) -> list[str]:
-        """The project's files that one file imports."""
-        folder, text = posixpath.dirname(path), self.texts.get(path, "")
+    def imports(self, path: str, statement: str = "") -> list[str]:
+        """The project's files that one file imports, or that one statement in it would."""
+        folder, text = posixpath.dirname(path), statement or self.texts.get(path, "")
         if language_of(path) != "python":
             stems = [re.sub(r"\.js$", "", posixpath.join(folder, name)) for name in _SCRIPT_IMPORT.findall(text)]
             options = [stem + ending for stem in stems for ending in _SCRIPT_ENDINGS] if language_of(path) else []
@@ -129,10 +135,10 @@ class ProjectMap:
 
     def rank(self, query: str, among: list[Definition]) -> dict[Definition, float]:
         """How well each definition's words fit the query, from 0 to 1. Its name and purpose count most."""
-        documents = [
-            Counter(
-                [*words(one.name) * 3, *words(one.purpose) * 2, *{*words(f"{PurePosixPath(one.path).stem} {one.text}")}]
-            )
-            for one in among
-        ]
+        documents = [_document(one) for one in among]
         return dict(zip(among, relevance(words(query), documents), strict=True))
+
+
+def _document(one: Definition) -> Counter[str]:
+    anywhere = set(words(f"{PurePosixPath(one.path).stem} {one.text}"))
+    return Counter([*words(one.name) * 3, *words(one.purpose) * 2, *anywhere])

@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import Struct
 from tree_sitter import Node
 
+from omni.workspace.code.scopes import CLASSES, FUNCTIONS, TYPES, declares
 from omni.workspace.code.syntax import MAX_PARSED_CHARACTERS, descendants, language_of, parse, source
 
 Kind = Literal["function", "class", "variable", "import", "statement", "text"]
@@ -17,13 +18,7 @@ _STUB = re.compile(
     r"\s*(?:pass|\.\.\.|raise NotImplementedError.*|throw .*not implemented.*|\})?\s*(?:(?:#|//).*)?", re.I
 )
 
-_FUNCTIONS = frozenset(
-    {"function_definition", "function_declaration", "generator_function_declaration", "method_definition"}
-    | {"arrow_function", "function_expression", "generator_function"}
-)
-_CLASSES = frozenset({"class_definition", "class_declaration", "abstract_class_declaration"})
 _IMPORTS = frozenset({"import_statement", "import_from_statement", "future_import_statement"})
-_TYPES = frozenset({"interface_declaration", "type_alias_declaration", "enum_declaration"})
 # The node types that give a value a name, each with the fields that hold the two.
 _BINDINGS = {
     "assignment": ("left", "right"),
@@ -105,6 +100,25 @@ class Outline:
         """In the order of the text. A class is followed by its members."""
         return list(self._read(self.root, "", -1) if self.language else self._blocks())
 
+    @cached_property
+    def declared(self) -> set[tuple[str, ...]]:
+        """Every name defined outside a function, after those that it is inside. Two may share a line."""
+        found: set[tuple[str, ...]] = set()
+        pending: list[tuple[Node, tuple[str, ...]]] = [(self.root, ())] if self.language else []
+        while pending:
+            node, inside = pending.pop()
+            kind, name, _ = _classify(node)
+            if name and kind != "statement":
+                found.add(inside := (*inside, name))
+            pending += [(child, inside) for child in node.named_children if kind != "function"]
+        return found
+
+    @property
+    def first_free_line(self) -> int:
+        """Nothing may go above a shebang or an encoding line."""
+        fixed = [row for row, line in enumerate(self.lines[:2]) if re.match(r"#!|#.*coding[:=]", line)]
+        return max(fixed, default=-1) + 1
+
     def find(self, name: str, parent: str = "") -> Definition | None:
         """The last of that name, which is the one that counts."""
         return next((d for d in reversed(self.definitions) if (d.name, d.parent) == (name, parent)), None)
@@ -145,7 +159,7 @@ class Outline:
         body = value.child_by_field_name("body") if kind in ("function", "class") else None
         opens = _last_line(body.prev_sibling) if body and body.prev_sibling else inner.start_point[0]
         if body and self.language == "python":
-            opens = next(child for child in reversed(value.children) if child.type == ":").start_point[0]
+            opens = next((child.start_point[0] for child in reversed(value.children) if child.type == ":"), opens)
         yield Definition(
             path=self.path,
             kind=kind,
@@ -190,11 +204,11 @@ def _last_line(node: Node) -> int:
 def _classify(node: Node) -> tuple[Kind, str, Node]:
     """The kind, the name, and the node that holds any parameters and body."""
     name = source(node.child_by_field_name("name"))
-    if node.type in _FUNCTIONS:
+    if node.type in FUNCTIONS:
         return "function", name, node
-    if node.type in _CLASSES:
+    if node.type in CLASSES:
         return "class", name, node
-    if node.type in _TYPES:
+    if node.type in TYPES:
         return "variable", name, node
     if node.type in _IMPORTS:
         return "import", "", node
@@ -203,7 +217,7 @@ def _classify(node: Node) -> tuple[Kind, str, Node]:
     left, value = map(node.child_by_field_name, _BINDINGS[node.type])
     if node.type == "variable_declarator" and source(value).startswith("require("):
         return "import", "", node
-    if value and value.type in _FUNCTIONS:
+    if value and value.type in FUNCTIONS:
         return "function", source(left).rpartition(".")[2], value
     return "variable", source(left), node
 
@@ -211,13 +225,15 @@ def _classify(node: Node) -> tuple[Kind, str, Node]:
 def _parameters(function: Node) -> tuple[str, ...]:
     listed = function.child_by_field_name("parameters")
     nodes = listed.named_children if listed else [function.child_by_field_name("parameter")]
-    names = (re.search(r"[\w$]+", source(node)) for node in nodes if node and node.type != "comment")
-    return tuple(name[0] for name in names if name and name[0] not in ("self", "cls"))
+    firsts = (next(filter(declares, descendants(node)), None) for node in nodes if node)
+    return tuple(name for name in map(source, firsts) if name not in ("", "self", "cls"))
 
 
 def _docstring(body: Node, opens: int) -> tuple[int, int] | None:
     first = next((child for child in body.named_children if child.type != "comment"), None)
-    inner = first.named_children[0] if first and first.type == "expression_statement" else first
+    inner = (
+        first.named_children[0] if first and first.named_children and first.type == "expression_statement" else first
+    )
     if not inner or inner.type != "string" or inner.start_point[0] <= opens:
         return None
     return inner.start_point[0], inner.end_point[0] + 1

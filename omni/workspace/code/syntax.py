@@ -51,21 +51,6 @@ def descendants(node: Node) -> Iterator[Node]:
         pending.extend(reversed(current.children))
 
 
-def rename(text: str, language: str, old: str, new: str) -> str:
-    """Wherever the name is code, and nowhere in strings or comments."""
-    data = bytearray(text.encode(errors="surrogatepass"))
-    leaves = [node for node in descendants(parse(text, language)) if not node.child_count and source(node) == old]
-    for node in reversed(leaves):
-        if "identifier" in node.type or _is_in_dunder_all(node):
-            data[node.start_byte : node.end_byte] = new.encode()
-    return data.decode(errors="surrogatepass")
-
-
-def _is_in_dunder_all(node: Node) -> bool:
-    listing = node.parent and node.parent.parent
-    return source(listing and listing.parent).startswith("__all__")
-
-
 def syntax_error(path: str, text: str) -> str:
     """The first error, as "line N: what", or nothing if the text is sound or cannot be judged."""
     if len(text) > MAX_PARSED_CHARACTERS:

@@ -18,6 +18,17 @@ _COMMON = frozenset(
         false new else assert equal""",
     )
 )
+# The members of each language's own types.
+PYTHON_MEMBERS = frozenset(name for kind in (str, bytes, list, dict, set, int, float, Counter) for name in dir(kind))
+SCRIPT_MEMBERS = frozenset(
+    re.findall(
+        r"\w+",
+        """length size map filter reduce find findIndex some every includes indexOf join split slice splice sort reverse
+        concat flat flatMap forEach push pop shift unshift keys values entries has get set add delete trim toLowerCase
+        toUpperCase startsWith endsWith replace replaceAll match test exec padStart padEnd repeat substring charAt
+        toString toFixed localeCompare at then catch message""",
+    )
+)
 
 
 @lru_cache(maxsize=50_000)
