@@ -1,0 +1,1 @@
+"""Judging a shell command by its parsed words. Nothing here runs anything."""

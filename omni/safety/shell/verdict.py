@@ -1,0 +1,20 @@
+"""What a command line comes to."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Part(Struct, frozen=True):
+    """One simple command that is not read-only, with its quotes removed."""
+
+    words: tuple[str, ...]
+    is_plain: bool  # every word is literal, and it has no variable before it and no redirect to a file
+
+
+class Verdict(Struct, frozen=True):
+    kind: Literal["read-only", "ask", "deny"]
+    reason: str  # completes "It asks because ...", or says why it is read-only or denied
+    guard: str = ""  # the same, for what asks even in auto mode: a secret, a protected path, the user's other files
+    parts: tuple[Part, ...] | None = None  # `None` if the line could run something that is not among its parts
+    uses_git: bool = False  # one of its commands is git itself
