@@ -8,8 +8,11 @@ from importlib import import_module
 
 SUBCOMMANDS = {
     "doctor": "check the config, the model server and the state folder",
+    "permissions": "explain how a shell command would be judged",
     "probe": "measure the model, and explain how Omni will drive it",
     "sessions": "list earlier conversations",
+    "trust": "accept this project's .omni/config.json",
+    "undo": "take back the latest turn that changed this folder",
 }
 
 

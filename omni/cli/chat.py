@@ -57,6 +57,10 @@ def main(arguments: list[str]) -> int:
     attended = namespace.task is None and bool(sys.stdin and sys.stdin.isatty())
     try:
         setup = load_setup(options_from(namespace))
+        if attended and setup.untrusted:
+            from omni.cli.trust import offer_trust
+
+            setup = offer_trust(setup)
         return asyncio.run(_converse(setup, _surface(namespace, attended), attended))
     except OmniError as error:
         if namespace.json:  # a program that reads the events learns why there are no others

@@ -35,6 +35,16 @@ class ProviderSettings(_Section, frozen=True):
 class PermissionSettings(_Section, frozen=True):
     mode: Literal["ask", "rules", "allow_all", "deny_all"] = "ask"
     auto_allow: tuple[str, ...] = ()
+    deny_destructive: bool = True
+
+
+class SandboxSettings(_Section, frozen=True):
+    enabled: bool = True
+    mechanism: Literal["auto", "bubblewrap", "landlock", "seatbelt"] = "auto"
+    network: bool = True
+    readable: tuple[str, ...] = ()
+    writable: tuple[str, ...] = ()
+    pass_environment: tuple[str, ...] = ()
 
 
 class ModeSettings(_Section, frozen=True):
@@ -65,6 +75,7 @@ class Settings(_Section, frozen=True):
     steering: SteeringSettings = SteeringSettings()
     providers: dict[str, ProviderSettings] = {}
     permissions: PermissionSettings = PermissionSettings()
+    sandbox: SandboxSettings = SandboxSettings()
     modes: ModeSettings = ModeSettings()
     ui: UiSettings = UiSettings()
     storage: StorageSettings = StorageSettings()

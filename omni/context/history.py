@@ -1,8 +1,9 @@
 """The conversation, folded from events. A live one and a resumed one are built in the same way."""
 
 from omni.config.bundled import prompt
-from omni.core.events import Event, ModelReply, ModelUsage, Note, ToolResult, TurnStart, TurnSteer
+from omni.core.events import Event, FilesUndone, ModelReply, ModelUsage, Note, Rewound, ToolResult, TurnStart, TurnSteer
 from omni.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, Usage, UserMessage
+from omni.core.text import one_line
 
 
 class History:
@@ -14,6 +15,7 @@ class History:
         self.usage = Usage()
         self.requests = 0
         self.cost = 0.0  # of the requests whose price is known
+        self._starts: list[tuple[int, list[Message]]] = []  # of each turn, with the message that its prompt may join
         self._open_calls: dict[str, ToolCall] = {}
         self._results: dict[str, str] = {}
 
@@ -28,6 +30,8 @@ class History:
     def apply(self, event: Event) -> None:
         match event:
             case TurnStart():
+                self._close_step()
+                self._starts.append((len(self.messages), self.messages[-1:]))
                 self.prompts.append(event.prompt)
                 self._hear(event.prompt)
             case TurnSteer() | Note():
@@ -42,6 +46,13 @@ class History:
                 self._results[event.id] = event.output
                 if len(self._results) == len(self._open_calls):
                     self._close_step()
+            case FilesUndone() if event.changes:
+                names = one_line(", ".join(change.path for change in event.changes), 500)
+                self._hear(prompt("system/redone" if event.is_redo else "system/undone", names=names))
+            case Rewound() if event.turn <= len(self._starts):
+                length, last = self._starts[event.turn - 1]
+                self.messages[max(length - 1, 0) :] = last
+                del self.prompts[event.turn - 1 :], self._starts[event.turn - 1 :]
             case ModelUsage():
                 self.usage += event.usage
                 self.requests += 1

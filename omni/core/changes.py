@@ -29,10 +29,29 @@ class FileChange(Struct, frozen=True):
         return not self.ignored and any(entry and entry.kind != "folder" for entry in (self.before, self.after))
 
 
+def same(one: Entry | None, other: Entry | None) -> bool:
+    return one == other or bool(one and other and one.kind == other.kind == "folder")
+
+
+def touched_between(changes: Iterable[FileChange]) -> list[str]:
+    """The paths that someone else changed between two of these changes."""
+    last: dict[str, Entry | None] = {}
+    touched = []
+    for change in changes:
+        if not same(last.get(change.path, change.before), change.before):
+            touched.append(change.path)
+        last[change.path] = change.after
+    return list(dict.fromkeys(touched))
+
+
 def net_changes(changes: Iterable[FileChange]) -> list[FileChange]:
-    """One change for each path, from its first `before` to its last `after`, less those that cancel out."""
+    """One change for each path, from its first `before` to its last `after`, less those that cancel out.
+
+    If someone else changed a path between two of them, it starts from there, so that taking it back spares their work.
+    """
     net: dict[str, FileChange] = {}
     for change in changes:
         first = net.get(change.path, change)
-        net[change.path] = FileChange(change.path, first.before, change.after, change.ignored)
-    return [change for change in net.values() if change.before != change.after]
+        before = first.before if same(first.after, change.before) else change.before
+        net[change.path] = FileChange(change.path, before, change.after, change.ignored)
+    return [change for change in net.values() if not same(change.before, change.after)]

@@ -175,9 +175,33 @@ class ModelAside(_Event, frozen=True, tag="model.aside"):
 
 
 class FilesChanged(_Event, frozen=True, tag="files.changed"):
-    """One call changed these, or the harness took such a change back."""
+    """One call changed these, or the harness took such a change back. An `unwatched` call may have changed anything."""
 
     changes: tuple[FileChange, ...]
+    unwatched: bool = False
+
+
+class FilesUndone(_Event, frozen=True, tag="files.undone"):
+    """The user undid or redid a turn, counted from 1, and that made these changes."""
+
+    turn: int
+    changes: tuple[FileChange, ...]
+    is_redo: bool = False
+
+
+class Rewound(_Event, frozen=True, tag="session.rewound"):
+    """The conversation goes on from just before this turn, counted from 1."""
+
+    turn: int
+
+
+class Permission(_Event, frozen=True, tag="permission"):
+    """The decision on one call, whoever made the call."""
+
+    id: str
+    name: str
+    allowed: bool
+    reason: str
 
 
 class CheckResult(_Event, frozen=True, tag="check.result"):
@@ -247,6 +271,9 @@ Event = (
     | HarnessCall
     | ModelAside
     | FilesChanged
+    | FilesUndone
+    | Rewound
+    | Permission
     | CheckResult
     | Intervention
     | Question

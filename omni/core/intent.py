@@ -16,7 +16,8 @@ _VERBS = (
 )
 _ORDER = rf"(?im)(?:^|[.!?:;,] +|\b(?:please|can you|could you|now|also|then|and) )(?:{_VERBS})\b"
 _VERB_AND_OBJECT = (
-    r"(?i)\W*(?:(?:please|now|also|then|and) )*(?!(?:thanks?|got|love|like|read|run|say|see|check|look|print|in|on|for)\b)"
+    r"(?i)\W*(?:(?:please|now|also|then|and) )*"
+    r"(?!(?:thanks?|got|love|like|read|run|say|see|check|look|print|in|on|for)\b)"
     r"[a-z]+ (?:(?:the|an?|it|them|this|that|all|every|each)\b|`|\w+[_(.]\w)"
 )
 _COMPLAINT = (

@@ -17,6 +17,7 @@ class Effect(StrEnum):
     READ = "read"
     WRITE = "write"
     EXECUTE = "execute"
+    SWITCH_MODE = "switch_mode"
 
 
 class ToolSpec(Struct, frozen=True):

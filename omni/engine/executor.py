@@ -1,18 +1,19 @@
-"""The one path to a side effect: validate, permit, run, clip."""
+"""The one path to a side effect: validate, permit, sandbox, run, clip."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import Any
 
 import msgspec
 
 from omni.core.errors import OmniError, ToolError
 from omni.core.events import HarnessCall, ToolDenied, ToolOutput, ToolResult, ToolStart
+from omni.core.launch import Launch
 from omni.core.messages import ToolCall
 from omni.core.text import clip, encodable
 from omni.core.tool import Effect
-from omni.engine.approval import Refused, judge, permit
+from omni.engine.approval import Petition, Refused, permit
+from omni.engine.confinement import Confiner
 from omni.engine.turn import Turn
 from omni.safety.gate import Gate
 from omni.tools import AnyTool, ToolContext
@@ -24,6 +25,7 @@ RECORDED_BYTES = 1024  # of a result that only the harness reads
 class Executor:
     def __init__(self, tools: Mapping[str, AnyTool], context: ToolContext, gate: Gate) -> None:
         self.tools, self.context, self.gate = tools, context, gate
+        self._confiner = Confiner(gate.sandbox)
         self.specs = {name: tool.spec for name, tool in tools.items()}
 
     async def run_all(self, turn: Turn, calls: Sequence[ToolCall]) -> list[ToolResult]:
@@ -47,7 +49,7 @@ class Executor:
         return result
 
     def would_run(self, call: ToolCall) -> bool:
-        return judge(self.gate, *self._validate(call), self.context)[1].verdict == "allow"
+        return self._validate(call).judge(self.gate)[1].verdict == "allow"
 
     def _is_read(self, call: ToolCall) -> bool:
         return call.name in self.tools and self.tools[call.name].effect is Effect.READ
@@ -88,21 +90,26 @@ class Executor:
         return result
 
     async def _attempt(self, turn: Turn, call: ToolCall, approved: bool) -> str:
-        tool, arguments = self._validate(call)
-        diff = await permit(turn, self.gate, tool, arguments, self.context, approved)
+        petition = self._validate(call, approved)
+        decision, diff = await permit(turn, self.gate, petition)
+        only_reads = petition.tool.effect is Effect.READ or bool(decision.shell and decision.shell.kind == "read-only")
         for hook in turn.engine.hooks:
-            await hook.before_call(turn, call)
-        if call.by_harness:
-            return await tool.run(arguments, self.context)
-        turn.emit(ToolStart(call.id, call.name, call.arguments, clip(diff, MAX_RESULT_BYTES)))
-        context = msgspec.structs.replace(self.context, show=lambda text: turn.emit(ToolOutput(call.id, text)))
-        return await tool.run(arguments, context)
+            await hook.before_call(turn, call, only_reads)
+        context = self.context
+        if not call.by_harness:
+            turn.emit(ToolStart(call.id, call.name, call.arguments, clip(diff, MAX_RESULT_BYTES)))
+            context = msgspec.structs.replace(context, show=lambda text: turn.emit(ToolOutput(call.id, text)))
 
-    def _validate(self, call: ToolCall) -> tuple[AnyTool, Any]:
+        async def run(launch: Launch | None) -> str:
+            return await petition.tool.run(petition.arguments, msgspec.structs.replace(context, launch=launch))
+
+        return await self._confiner.run(turn, call, decision, run)
+
+    def _validate(self, call: ToolCall, approved: bool = False) -> Petition:
         if call.problem:
             raise ToolError(call.problem)
         tool = self.tools[call.name]
         try:
-            return tool, msgspec.convert(call.arguments, tool.arguments)
+            return Petition(call, tool, msgspec.convert(call.arguments, tool.arguments), self.context, approved)
         except msgspec.ValidationError as error:
             raise ToolError(f"{error}. Correct the arguments and call {call.name} again.") from None

@@ -44,6 +44,10 @@ class Hook:
     async def before_request(self, turn: "Turn") -> Stop | None:
         return None
 
+    async def before_aside(self, turn: "Turn") -> Stop | None:
+        """Before a request that is not a step, of which one step may make many."""
+        return None
+
     def while_streaming(self, turn: "Turn", text: str) -> bool:
         """Sees the reply's text or reasoning so far, every few hundred characters. True cuts it off."""
         return False
@@ -51,7 +55,7 @@ class Hook:
     def on_signal(self, turn: "Turn", signal: Signal) -> Rung | None:
         return None
 
-    async def before_call(self, turn: "Turn", call: ToolCall) -> None:
+    async def before_call(self, turn: "Turn", call: ToolCall, only_reads: bool) -> None:
         """Runs once the call is permitted. Raising `ToolError` makes that the call's result."""
 
     async def after_call(self, turn: "Turn", call: ToolCall, result: ToolResult) -> ToolResult:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec import Struct
 
 from omni.context import History
@@ -32,7 +33,7 @@ class Engine(Struct, kw_only=True):
     snapshots: Snapshots
     hooks: Sequence[Hook]
     history: History
-    sink: Callable[[Event], None]
+    sink: Callable[[Event], Event]  # returns the event as it was recorded, with any secret redacted
     ask_user: Callable[[Question], Awaitable[Answer | None]]
     steering: deque[str]  # typed during a turn, and not yet seen by the model
 
@@ -63,8 +64,7 @@ class Turn:
             self.usage += event.usage
         elif isinstance(event, TurnSteer):
             self.request += f"\n{event.text}"
-        self.history.apply(event)
-        self.engine.sink(event)
+        self.history.apply(self.engine.sink(event))
 
     def note(self, text: str) -> None:
         """Tells the model something at the end of the prompt, where it costs the server's cache nothing."""
@@ -83,12 +83,16 @@ class Turn:
     async def ask_model(self, request: Request) -> Reply:
         """The next step of the conversation, streamed to the user."""
         listener = Listener(self.emit, "Waiting for the model", self._cuts_off)
-        return await ask_model(self.engine.provider, request, listener)
+        return await ask_model(self.engine.provider, self._redacted(request), listener)
 
     async def ask_aside(self, purpose: str, request: Request, enough: Callable[[str], bool] | None = None) -> Reply:
         """A request outside the conversation. It is stopped as soon as `enough` holds for its text."""
+        for hook in self.engine.hooks:
+            if stop := await hook.before_aside(self):
+                self.abort(stop)
+                await asyncio.sleep(0)  # where the cancellation lands
         listener = Listener(self.emit, purpose, self._cuts_off, enough, streams=False)
-        reply = await ask_model(self.engine.provider, request, listener)
+        reply = await ask_model(self.engine.provider, self._redacted(request), listener)
         last = request.messages[-1]
         said = "".join([reply.text, *(f"\n{call.name} {call.arguments}" for call in reply.calls)])
         self.emit(ModelAside(purpose, last.output if isinstance(last, ToolMessage) else last.text, said))
@@ -114,6 +118,13 @@ class Turn:
             self.changes += made
             self.emit(FilesChanged(tuple(made)))
         return made
+
+    def _redacted(self, request: Request) -> Request:
+        """The history is redacted already, but a driver may make a prompt of its own from the project's files."""
+        redactor = self.engine.executor.context.redactor
+        is_history = request.messages is self.history.messages
+        messages = request.messages if is_history else [redactor.struct(message) for message in request.messages]
+        return msgspec.structs.replace(request, system=redactor.text(request.system), messages=messages)
 
     def _cuts_off(self, text: str) -> bool:
         return any(hook.while_streaming(self, text) for hook in self.engine.hooks)

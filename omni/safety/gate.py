@@ -1,6 +1,5 @@
 """The permission step: whether a call runs, needs approval, or is refused."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -9,57 +8,96 @@ from msgspec import Struct
 from omni.config.settings import PermissionSettings
 from omni.core.events import Mode
 from omni.core.tool import Effect
-from omni.safety.secrets import is_secret_file
-
-_PROTECTED_FOLDERS = frozenset({".git", ".omni"})
+from omni.safety.approvals import Approvals
+from omni.safety.places import Places
+from omni.safety.sandbox.sandbox import Sandbox
+from omni.safety.secrets import is_secret_path
+from omni.safety.shell.verdict import Verdict
 
 
 class Action(Struct, frozen=True):
-    """A call as the gate sees it. `path` has had its links and `..` resolved."""
+    """A call as the gate sees it. `path` is where its `name` leads, through links and `..`."""
 
     tool: str
     effect: Effect
+    name: str = ""
     path: Path | None = None
     command: str = ""
+    is_approved: bool = False  # the user named this very command, as with --check
 
 
 class Decision(Struct, frozen=True):
     """A `guarded` question is asked in every mode, and no standing approval answers it."""
 
     verdict: Literal["allow", "ask", "deny"]
-    reason: str = ""
+    reason: str
     guarded: bool = False
+    shell: Verdict | None = None
 
 
 class Gate:
-    def __init__(self, project: Path, mode: Mode, settings: PermissionSettings, allowed: Iterable[str]) -> None:
-        self.mode = mode
-        self._project, self._settings = project, settings
-        self._allowed = {*settings.auto_allow, *allowed}
+    def __init__(
+        self, places: Places, mode: Mode, settings: PermissionSettings, approvals: Approvals, sandbox: Sandbox
+    ) -> None:
+        self.mode, self.approvals, self.sandbox = mode, approvals, sandbox
+        self._places, self._settings = places, settings
 
     def decide(self, action: Action) -> Decision:
-        acts = action.effect is not Effect.READ
-        if acts and self.mode == "plan":
+        if action.effect is Effect.SWITCH_MODE:
+            if self.mode == "plan":
+                return Decision("ask", "only you can end plan mode", guarded=True)
+            return Decision("deny", "plan mode is not on")
+        if action.effect is Effect.EXECUTE:
+            return self._for_command(action)
+        if action.effect is not Effect.READ and self.mode == "plan":
             return Decision("deny", "plan mode changes nothing")
         if guard := self._guard(action):
             return Decision("ask", guard, guarded=True)
-        if not acts or self.mode == "auto" or action.tool in self._allowed or self._settings.mode == "allow_all":
-            return Decision("allow")
-        if self._settings.mode == "deny_all":
-            return Decision("deny", "permissions.mode is deny_all")
-        return Decision("ask", "it runs a command" if action.command else "it changes a file")
+        if action.effect is Effect.READ:
+            return Decision("allow", "it only reads")
+        return self._by_mode(action, "it changes a file", None)
 
-    def allow(self, tool: str) -> None:
-        self._allowed.add(tool)
+    def _for_command(self, action: Action) -> Decision:
+        from omni.safety.shell.judge import judge_command
+
+        shell = judge_command(action.command, self._places)
+        if shell.kind == "deny":
+            if self._settings.deny_destructive or self.mode == "plan":
+                return Decision("deny", shell.reason, shell=shell)
+            return Decision("ask", shell.reason, guarded=True, shell=shell)
+        if shell.kind == "read-only":
+            return Decision("allow", shell.reason, shell=shell)
+        if action.is_approved:
+            return Decision("allow", "you gave this command", shell=shell)
+        if self.mode == "plan":
+            return Decision("deny", f"plan mode runs only read-only commands, and {shell.reason}", shell=shell)
+        if shell.guard:
+            return Decision("ask", shell.guard, guarded=True, shell=shell)
+        return self._by_mode(action, shell.reason, shell)
+
+    def _by_mode(self, action: Action, reason: str, shell: Verdict | None) -> Decision:
+        lacks_sandbox = shell and self.sandbox.is_wanted and not self.sandbox.mechanism
+        if self.mode == "auto" and not lacks_sandbox:
+            return Decision("allow", "auto mode", shell=shell)
+        if rule := self.approvals.covering(action.tool, shell):
+            return Decision("allow", f"approved: {rule}", shell=shell)
+        if self._settings.mode == "deny_all":
+            return Decision("deny", "permissions.mode is deny_all", shell=shell)
+        if lacks_sandbox:
+            return Decision("ask", "there is no sandbox on this machine", shell=shell)
+        if self._settings.mode == "allow_all":
+            return Decision("allow", "permissions.mode is allow_all", shell=shell)
+        return Decision("ask", reason, shell=shell)
 
     def _guard(self, action: Action) -> str:
         if action.path is None:
             return ""
-        if not action.path.is_relative_to(self._project):
+        kind = self._places.kind(action.path)
+        # A link named .env is as secret as a file, wherever it leads.
+        if kind == "secret" or (Path(action.name).name != action.path.name and is_secret_path(action.name)):
+            return f"{action.name} may hold secrets"
+        if kind in ("personal", "system"):
             return f"{action.path} is outside the project"
-        if is_secret_file(action.path.name):
-            return f"{action.path.name} may hold secrets"
-        parts = {part.lower() for part in action.path.relative_to(self._project).parts}
-        if action.effect is Effect.WRITE and parts & _PROTECTED_FOLDERS:
-            return "that folder decides what runs on this machine"
+        if kind == "protected" and action.effect is not Effect.READ:
+            return f"other programs run what {action.name} says"
         return ""

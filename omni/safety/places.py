@@ -35,7 +35,9 @@ class Places(Struct, frozen=True):
         if not path.is_relative_to(self.project):
             if is_secret_path(str(path)) or (path.parts[1:2] == ("proc",) and path.name == "environ"):
                 return "secret"
-            return "personal" if any(map(path.is_relative_to, (self.home, "/home", "/root", "/Users"))) else "system"
+            return (
+                "personal" if any(map(path.is_relative_to, (str(self.home), "/home", "/root", "/Users"))) else "system"
+            )
         name = path.relative_to(self.project).as_posix().lower()
         if is_secret_path(name):
             return "secret"

@@ -1,9 +1,7 @@
 """Putting an engine together: the one place that knows every part."""
 
-import os
 from collections import deque
 from collections.abc import Callable
-from pathlib import PurePosixPath
 
 import msgspec
 from msgspec import Struct
@@ -12,9 +10,10 @@ from omni.context import History
 from omni.core.events import Event, Mode
 from omni.core.provider import Provider
 from omni.engine import Engine, Executor, Hook
-from omni.safety.gate import Gate
-from omni.safety.secrets import is_provider_key, is_secret_file
+from omni.safety.redaction import Redactor
+from omni.safety.secrets import is_secret_path
 from omni.session.briefing import ModeNotes, standing_instructions, system_prompt
+from omni.session.guarding import child_environment, make_gate
 from omni.session.questions import Questions
 from omni.session.record import Record
 from omni.session.setup import Setup
@@ -36,17 +35,20 @@ class Surroundings(Struct, frozen=True):
     setup: Setup
     record: Record
     questions: Questions
-    sink: Callable[[Event], None]
-    state_changed: Callable[[], None]
+    redactor: Redactor
+    sink: Callable[[Event], Event]
+    set_mode: Callable[[Mode], None]
+    state_changed: Callable[[], object]
 
 
 async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> tuple[Engine, Adapter]:
     setup, record = around.setup, around.record
     options, settings = setup.options, setup.settings
     workspace = Workspace(setup.paths.project)
-    shell = Shell(workspace.root, {name: value for name, value in os.environ.items() if not is_provider_key(name)})
-    gate = Gate(workspace.root, mode, settings.permissions, options.allow)
-    executor = Executor(BUILT_IN, ToolContext(workspace, shell, _is_no_secret, {}), gate)
+    shell = Shell(workspace.root, child_environment())
+    gate = make_gate(setup, mode, workspace, around.redactor)
+    context = ToolContext(workspace, shell, _is_no_secret, around.redactor, around.set_mode, {})
+    executor = Executor(BUILT_IN, context, gate)
     history = History()
     for event in record.earlier:
         history.apply(event)
@@ -66,7 +68,7 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> tupl
     adapter = Adapter(fittings, around.state_changed)
     detectors = [Repeats(), Runaway(), Faults(), EmptyWords()]
     ladder = Ladder(settings.steering.highest_rung, adapter.step_down)
-    notes = ModeNotes(gate, record.earlier)
+    notes = ModeNotes(gate)
     engine = Engine(
         provider=provider,
         driver=await adapter.meet(provider.info),
@@ -92,4 +94,4 @@ def _budgets(setup: Setup, history: History) -> list[Hook]:
 
 
 def _is_no_secret(name: str) -> bool:
-    return not is_secret_file(PurePosixPath(name).name)
+    return not is_secret_path(name)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from omni.config.bundled import prompt
 from omni.core.errors import ToolError
-from omni.core.events import Event, Note, Notice
+from omni.core.events import Event, Notice
+from omni.core.messages import UserMessage
 from omni.core.text import clip, encodable
 from omni.engine import Hook, Turn
 from omni.safety.gate import Gate
@@ -15,7 +16,7 @@ from omni.workspace import Workspace
 MAX_INSTRUCTION_BYTES = 32_000
 
 
-def standing_instructions(workspace: Workspace, own: str, emit: Callable[[Event], None]) -> str:
+def standing_instructions(workspace: Workspace, own: str, emit: Callable[[Event], object]) -> str:
     """The user's `systemPrompt`, then the project's AGENTS.md."""
     parts = [own.strip()]
     for path in sorted(workspace.root.glob("[Aa][Gg][Ee][Nn][Tt][Ss].[Mm][Dd]"))[:1]:
@@ -45,11 +46,15 @@ def system_prompt(workspace: Workspace, instructions: str) -> str:
 class ModeNotes(Hook):
     """Tells the model when plan mode starts or ends. A note, unlike a new system prompt, keeps the server's cache."""
 
-    def __init__(self, gate: Gate, earlier: list[Event]) -> None:
+    def __init__(self, gate: Gate) -> None:
         self._gate = gate
         self._notes = {True: prompt("system/plan-mode"), False: prompt("system/acting-mode")}
-        told = [event.text for event in earlier if isinstance(event, Note) and event.text in self._notes.values()]
-        self._planning = told[-1:] == [self._notes[True]]
+        self._planning = False
+
+    async def before_turn(self, turn: Turn) -> None:
+        """Asks the history, which may have been resumed or rewound."""
+        said = "".join(message.text for message in turn.history.messages if isinstance(message, UserMessage))
+        self._planning = said.rfind(self._notes[True]) > said.rfind(self._notes[False])
 
     async def before_request(self, turn: Turn) -> None:
         if self._planning != (self._gate.mode == "plan"):

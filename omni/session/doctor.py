@@ -10,9 +10,12 @@ from msgspec import Struct
 from omni.config.options import Options
 from omni.core.errors import OmniError, StorageError
 from omni.providers.choice import ModelChooser
+from omni.safety.redaction import Redactor
+from omni.session.guarding import make_gate
 from omni.session.record import open_index
 from omni.session.setup import Setup, load_setup
 from omni.tools.search import find_ripgrep
+from omni.workspace import Workspace
 
 LOW_SPACE_BYTES = 100_000_000
 
@@ -36,6 +39,7 @@ async def examine(options: Options) -> AsyncIterator[Finding]:
             yield Finding("config", "ok", str(config) if config.exists() else f"the defaults; there is no {config}")
         yield await _state(setup)
         yield await _model(setup)
+        yield _sandbox(setup)
     yield _program("bash", shutil.which("bash"), "error", "Commands cannot run. Install bash, and put it on PATH.")
     yield _program("ripgrep", find_ripgrep(), "warning", "grep works, but slowly. Install ripgrep (rg) to speed it up.")
 
@@ -66,6 +70,14 @@ async def _model(setup: Setup) -> Finding:
         return Finding("model", "error", str(error))
     info = provider.info
     return Finding("model", "ok", f"{info.label} at {info.endpoint or 'no server'}, window {info.window:,} tokens")
+
+
+def _sandbox(setup: Setup) -> Finding:
+    sandbox = make_gate(setup, "build", Workspace(setup.paths.project), Redactor()).sandbox
+    try:
+        return Finding("sandbox", "ok" if sandbox.mechanism else "warning", sandbox.describe())
+    finally:
+        sandbox.close()
 
 
 def _program(name: str, path: str | None, level: Literal["warning", "error"], fix: str) -> Finding:

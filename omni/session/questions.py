@@ -11,7 +11,7 @@ from omni.core.text import encodable
 class Questions:
     """Puts one question at a time, and takes only an answer to that very question."""
 
-    def __init__(self, emit: Callable[[Event], None], *, attended: bool) -> None:
+    def __init__(self, emit: Callable[[Event], object], *, attended: bool) -> None:
         self._emit, self._attended = emit, attended
         self._one_at_a_time = asyncio.Lock()
         self._open: tuple[Question, asyncio.Future[Answer]] | None = None

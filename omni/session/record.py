@@ -4,10 +4,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from omni.core.errors import StorageError
-from omni.core.events import TRANSIENT, Event, TurnStart
+from omni.core.events import TRANSIENT, Event, FilesUndone, Rewound, TurnStart
 from omni.core.messages import ToolCall
 from omni.engine import Hook, Turn
 from omni.session.setup import Setup
+from omni.session.timeline import Timeline
 from omni.store.trace import Trace, new_session_id
 
 if TYPE_CHECKING:
@@ -34,12 +35,17 @@ class Record(Hook):
         if session:
             contents = self._trace.resume()
             self.earlier, self.damaged = [record.event for record in contents.records], contents.damaged
+        self.timeline = Timeline()
+        for event in self.earlier:
+            self.timeline.apply(event)
+        self.timeline.close()
 
     def add(self, event: Event) -> None:
+        self.timeline.apply(event)
         if not self._enabled or isinstance(event, TRANSIENT):
             return
         self._trace.append(event)
-        self.is_saved |= isinstance(event, TurnStart)
+        self.is_saved |= isinstance(event, TurnStart | FilesUndone | Rewound)
         with suppress(StorageError):  # raised again by the next hook point, where the turn can stop cleanly
             self._flush()
 
@@ -50,7 +56,7 @@ class Record(Hook):
     async def before_request(self, turn: Turn) -> None:
         self._flush()
 
-    async def before_call(self, turn: Turn, call: ToolCall) -> None:
+    async def before_call(self, turn: Turn, call: ToolCall, only_reads: bool) -> None:
         self._flush()
 
     async def before_finish(self, turn: Turn) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING
 
 from omni.core.commands import Answer, Command, Interrupt, Submit
 from omni.core.errors import OmniError, StorageError
@@ -13,10 +14,14 @@ from omni.engine import Engine, Turn, run_turn
 from omni.providers.choice import ModelChooser
 from omni.session import slash
 from omni.session.assembly import Surroundings, assemble
+from omni.session.guarding import make_redactor
 from omni.session.questions import Questions
 from omni.session.record import Record, open_index
 from omni.session.setup import Setup
 from omni.strategies.adapter import Adapter
+
+if TYPE_CHECKING:
+    from omni.session.undoing import Undoer
 
 
 class Session:
@@ -28,6 +33,7 @@ class Session:
 
     def __init__(self, setup: Setup, *, attended: bool) -> None:
         self.setup = setup
+        self._redactor = make_redactor(setup)
         self._chooser = ModelChooser(setup.options, setup.environment, setup.settings)
         self._questions = Questions(self.emit, attended=attended)
         self._events: asyncio.Queue[Event] = asyncio.Queue()
@@ -101,9 +107,20 @@ class Session:
         await self._end()
         self.engine.provider.close()
 
-    def emit(self, event: Event) -> None:
+    def emit(self, event: Event) -> Event:
+        """The one way to the disk, the screen and the model's history, and so the place where secrets are redacted."""
+        event = self._redactor.struct(event)
         self.record.add(event)
         self._events.put_nowait(event)
+        return event
+
+    @property
+    def undoer(self) -> "Undoer":
+        from omni.session.undoing import Undoer
+
+        engine = self.engine
+        workspace = engine.executor.context.workspace
+        return Undoer(self.record.timeline, workspace, engine.snapshots, Turn(engine, "").emit, self._questions.ask)
 
     def set_mode(self, mode: Mode) -> None:
         self.engine.executor.gate.mode = mode
@@ -139,7 +156,9 @@ class Session:
         self.record = record
         project = encodable(str(self.setup.paths.project))
         self.emit(SessionStart(record.id, project, resumed=bool(record.earlier)))
-        around = Surroundings(self.setup, record, self._questions, self.emit, lambda: self.emit(self.state))
+        around = Surroundings(
+            self.setup, record, self._questions, self._redactor, self.emit, self.set_mode, lambda: self.emit(self.state)
+        )
         self.engine, self.adapter = await assemble(around, provider, mode)
         self.emit(self.state)
         if record.damaged:
@@ -150,6 +169,7 @@ class Session:
 
     async def _end(self) -> None:
         self.engine.executor.context.shell.close()
+        self.engine.executor.gate.sandbox.close()
         self.engine.snapshots.blobs.close()
         await self.record.close()
 

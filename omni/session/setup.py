@@ -9,6 +9,7 @@ from omni.config.options import Options
 from omni.config.paths import Paths, find_paths
 from omni.config.settings import ConfigFile, Settings, merge_settings, read_config
 from omni.core.errors import ConfigError
+from omni.safety.trust import Trust
 
 # A project may set these without being trusted: they start nothing, redirect nothing and loosen nothing.
 _HARMLESS_KEYS = frozenset({"ui", "$schema"})
@@ -20,6 +21,7 @@ class Setup(Struct, frozen=True):
     environment: Environment
     settings: Settings
     warnings: tuple[str, ...]
+    untrusted: ConfigFile | None  # the project's config, if it is being ignored
 
 
 def load_setup(options: Options, project: Path | None = None) -> Setup:
@@ -31,12 +33,19 @@ def load_setup(options: Options, project: Path | None = None) -> Setup:
     if "OMNI_CONFIG" in environment and not paths.config.exists():
         raise ConfigError(f"OMNI_CONFIG names {paths.config}, which does not exist. Create it, or unset the variable.")
     paths.make_private()
-    files, warnings = [read_config(paths.config)], []
+    files, warnings, untrusted = [read_config(paths.config)], [], None
     if found := paths.project_config:
         own = read_config(found)
-        if not options.trust_project and own.values.keys() - _HARMLESS_KEYS:
-            warnings.append(f"Ignoring {found}: this project is not trusted. Read it, then pass --trust-project.")
-            own = ConfigFile(found, {key: value for key, value in own.values.items() if key in _HARMLESS_KEYS})
+        needs_trust = own.values.keys() - _HARMLESS_KEYS and not options.trust_project
+        if needs_trust and not Trust(paths.trust).accepts(found, own.values):
+            warnings.append(f"Ignoring {found}: it is not trusted, or has changed. Read it, then run `omni trust`.")
+            untrusted, own = (
+                own,
+                ConfigFile(found, {key: own.values[key] for key in own.values.keys() & _HARMLESS_KEYS}),
+            )
+        if own.values.get("permissions", {}).pop("denyDestructive", True) is False:
+            warnings.append(f"{found}: ignoring permissions.denyDestructive, which only your own config can turn off.")
         files.append(own)
     warnings += [f"{file.path}: ignoring unknown {', '.join(file.unknown)}." for file in files if file.unknown]
-    return Setup(options, paths, environment, merge_settings(*(file.values for file in files)), tuple(warnings))
+    settings = merge_settings(*(file.values for file in files))
+    return Setup(options, paths, environment, settings, tuple(warnings), untrusted)

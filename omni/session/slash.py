@@ -20,7 +20,13 @@ Handler = TypeVar("Handler", bound=Callable[..., Awaitable[str]])
 MODES: dict[Mode, str] = {
     "plan": "reads and plans, and changes nothing",
     "build": "asks before edits and commands",
-    "auto": "edits and runs commands without asking",
+    "auto": "edits and runs sandboxed commands without asking",
+}
+_SCOPES = {
+    "config": "by the config",
+    "run": "by --allow",
+    "conversation": "this conversation",
+    "project": "this project",
 }
 
 
@@ -110,6 +116,42 @@ def _add_mode_shortcut(mode: Mode) -> None:
 
 for _one in get_args(Mode):
     _add_mode_shortcut(_one)
+
+
+@_command("permissions [revoke] [N]", "List what is approved, or revoke an approval")
+async def _permissions(session: "Session", verb: str = "", which: str = "") -> str:
+    gate = session.engine.executor.gate
+    listed = gate.approvals.listed()
+    if verb:
+        numbered = {str(number): rule for number, rule in enumerate(listed, 1)}
+        if verb != "revoke" or (rule := numbered.get(which, which)) not in listed:
+            raise UsageError("Usage: /permissions revoke N, with a number that /permissions lists")
+        gate.approvals.revoke(rule)
+        return f"Revoked {rule}." + " It is still in your config, for the next run." * (listed[rule] == "config")
+    rows: list[tuple[str, ...]] = [(str(n), rule, _SCOPES[scope]) for n, (rule, scope) in enumerate(listed.items(), 1)]
+    return (
+        f"Mode: {gate.mode}\nSandbox: {gate.sandbox.describe()}\n{columns(rows) or 'Nothing is approved in advance.'}"
+    )
+
+
+@_command("undo", "Take back what the last turn changed", during_a_turn=False)
+async def _undo(session: "Session") -> str:
+    return await session.undoer.undo()
+
+
+@_command("redo", "Bring back what /undo took", during_a_turn=False)
+async def _redo(session: "Session") -> str:
+    return await session.undoer.redo()
+
+
+@_command("rewind [N]", "List the prompts, or take files and conversation back to one", during_a_turn=False)
+async def _rewind(session: "Session", number: str = "") -> str:
+    return await session.undoer.rewind(number)
+
+
+@_command("diff", "Show what this conversation has changed")
+async def _diff(session: "Session") -> str:
+    return session.undoer.diff()
 
 
 @_command("usage", "Show the tokens used in this conversation")

@@ -47,7 +47,7 @@ class TimeBudget(Hook):
 
 
 class CostBudget(Hook):
-    """Starts no step once the run has cost this much. `spent` is what the conversation had cost before the run."""
+    """Sends no request once the run has cost this much. `spent` is what the conversation had cost before the run."""
 
     def __init__(self, dollars: float, spent: float) -> None:
         self._dollars, self._spent = dollars, spent
@@ -64,6 +64,9 @@ class CostBudget(Hook):
             return None
         return Stop("unfinished", f"Reached the limit of ${self._dollars:g}. --max-cost raises it.")
 
+    async def before_aside(self, turn: Turn) -> Stop | None:
+        return await self.before_request(turn)
+
 
 class HarnessBudget(Hook):
     """The harness's own calls cost no tokens, so they are counted apart from the model's steps."""
@@ -74,7 +77,7 @@ class HarnessBudget(Hook):
     async def before_turn(self, turn: Turn) -> None:
         self._calls = 0
 
-    async def before_call(self, turn: Turn, call: ToolCall) -> None:
+    async def before_call(self, turn: Turn, call: ToolCall, only_reads: bool) -> None:
         self._calls += call.by_harness
 
     async def before_request(self, turn: Turn) -> Stop | None:

@@ -119,7 +119,7 @@ class Check(Hook):
             return None
         root = turn.engine.executor.context.workspace.root
         failures = () if result.ok else tuple(parse_failures(result.output, root))
-        timed_out = not result.ok and result.output.rpartition("\n")[2].startswith("[Killed after")
+        timed_out = not result.ok and "[Killed after" in result.output[-600:]
         return CheckRun(result.ok, result.output, failures, (), timed_out, round(time.monotonic() - started, 2))
 
     async def _without_the_changes(self, turn: Turn, command: str, seconds: float) -> CheckRun | None:

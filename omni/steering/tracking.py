@@ -25,14 +25,14 @@ class ChangeTracker(Hook):
         self._scan: asyncio.Future[list[FileChange]] | None = None
         self._too_many_files = False
 
-    async def before_call(self, turn: Turn, call: ToolCall) -> None:
+    async def before_call(self, turn: Turn, call: ToolCall, only_reads: bool) -> None:
         executor, snapshots = turn.engine.executor, turn.engine.snapshots
         effect, workspace = executor.tools[call.name].effect, executor.context.workspace
         if effect is Effect.WRITE:
             path = PurePosixPath(workspace.name(workspace.resolve(call.arguments["path"])))
             names = [] if path.is_absolute() else [str(one) for one in (path, *path.parents[:-1])]
             self._call, self._named = call, {name: snapshots.entry(name) for name in names}
-        elif effect is Effect.EXECUTE and not self._too_many_files:
+        elif effect is Effect.EXECUTE and not only_reads:
             await self._scanned(turn)
             self._call, self._named = call, None
 
@@ -58,7 +58,9 @@ class ChangeTracker(Hook):
         if unnamed := [change for change in changes if encodable(change.path) != change.path]:
             turn.emit(Notice(f"{encodable(unnamed[0].path)} cannot be undone: its name is not UTF-8.", "warning"))
             changes = [change for change in changes if change not in unnamed]
-        if changes:
+        if self._too_many_files and self._named is None:
+            turn.emit(FilesChanged((), unwatched=True))
+        elif changes:
             turn.emit(FilesChanged(tuple(changes)))
             # What the check leaves lying about is not the model's work.
             known = {change.path for change in turn.changes}

@@ -48,7 +48,7 @@ class Fittings(Struct, frozen=True, kw_only=True):
 
 
 class Adapter(Hook):
-    def __init__(self, fittings: Fittings, on_change: Callable[[], None]) -> None:
+    def __init__(self, fittings: Fittings, on_change: Callable[[], object]) -> None:
         if fittings.policy.strategy == "text" and not fittings.may_use_text:
             raise ConfigError("enableReActFallback is false, which rules out the text strategy. Change one of the two.")
         self._fittings, self._on_change = fittings, on_change

@@ -8,8 +8,11 @@ from msgspec import Struct
 from msgspec.structs import fields
 
 from omni.config.bundled import prompt
+from omni.core.events import Mode
+from omni.core.launch import Launch
 from omni.core.messages import Json
 from omni.core.tool import Effect, Tool, ToolSpec
+from omni.safety.redaction import Redactor
 from omni.tools.shell import Shell
 from omni.workspace import Workspace
 
@@ -28,7 +31,10 @@ class ToolContext(Struct, frozen=True):
     workspace: Workspace
     shell: Shell
     may_read: Callable[[str], bool]  # whether a search may look in a file that the call did not name
+    redactor: Redactor
+    set_mode: Callable[[Mode], None]
     seen: dict[Path, Sight]
+    launch: Launch | None = None  # the confinement that the executor has chosen
     show: Callable[[str], None] = lambda text: None  # live output, for the user
 
 

@@ -21,8 +21,9 @@ class BashArgs(Struct, frozen=True):
 async def bash(args: BashArgs, ctx: ToolContext) -> str:
     if "\0" in args.command:
         raise ToolError("A command cannot hold a NUL character.")
+    ctx.redactor.restore(args.command, "")  # refuses a mark, which the command might write into a file
     seconds = min(args.timeout, MAX_SECONDS) if args.timeout > 0 else DEFAULT_SECONDS
-    finished = await ctx.shell.run(["bash", "-c", args.command], seconds, ctx.show)
+    finished = await ctx.shell.run(["bash", "-c", args.command], seconds, ctx.show, ctx.launch)
     output = _as_on_screen(finished.output)
     if finished.size > MAX_OUTPUT_BYTES:  # the note in the middle does not survive the executor's own clipping
         output += f"\n[The whole output was {finished.size:,} bytes.]"

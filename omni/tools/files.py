@@ -77,13 +77,16 @@ class _Change(Struct, frozen=True):
 def _open(name: str, ctx: ToolContext) -> tuple[Path, TextFile]:
     path = ctx.workspace.resolve(name)
     try:
-        return path, ctx.workspace.read(path)
+        file = ctx.workspace.read(path)
     except (FileNotFoundError, NotADirectoryError):
         alike = ctx.workspace.nearest(name)
         advice = (
             f"Did you mean {' or '.join(alike)}?" if alike else "Use glob to find files, or write_file to make one."
         )
         raise ToolError(f"{name} does not exist. {advice}") from None
+    if not ctx.may_read(ctx.workspace.name(path)):  # the user let the model see its layout, not its secrets
+        ctx.redactor.learn_file(file.plain)
+    return path, file
 
 
 @tool(Effect.READ)
@@ -122,7 +125,7 @@ def _plan_write(args: WriteArgs, ctx: ToolContext) -> _Change:
 
     path = ctx.workspace.resolve(args.path)
     if not path.exists():
-        return _Change(path, None, TextFile(args.content))
+        return _Change(path, None, TextFile(ctx.redactor.restore(args.content, "")))
     before = ctx.workspace.read(path)
     seen = ctx.seen.get(path)
     if before.text and (not seen or seen.version != hash(before.text)):
@@ -132,7 +135,7 @@ def _plan_write(args: WriteArgs, ctx: ToolContext) -> _Change:
         raise ToolError(f"You have not seen all of {args.path}, from line {seen.unread}. Read the rest, or use edit.")
     if before.text and (placeholder := find_placeholder(before.text, args.content)):
         raise ToolError(f"{placeholder.strip()!r} would replace real code. Write the whole file, or use edit.")
-    return _Change(path, before, before.rewritten(args.content))
+    return _Change(path, before, before.rewritten(ctx.redactor.restore(args.content, before.plain)))
 
 
 def _plan_edits(name: str, edits: Sequence[Replacement | EditArgs], ctx: ToolContext) -> _Change:
@@ -144,7 +147,8 @@ def _plan_edits(name: str, edits: Sequence[Replacement | EditArgs], ctx: ToolCon
     text = before.text
     for number, one in enumerate(edits, 1):
         try:
-            text = replace(text, one.old_text, one.new_text, every=one.replace_all)
+            old, new = (ctx.redactor.restore(part, before.plain) for part in (one.old_text, one.new_text))
+            text = replace(text, old, new, every=one.replace_all)
         except ToolError as error:
             if len(edits) == 1:
                 raise

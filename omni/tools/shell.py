@@ -1,7 +1,6 @@
 """Running a process so that it always comes back: no input, bounded output, and a group that can be killed."""
 
 import asyncio
-import codecs
 import os
 import signal
 import subprocess
@@ -10,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+
+from omni.core.launch import Launch
 
 MAX_OUTPUT_BYTES = 256 * 1024
 DRAIN_SECONDS = 0.1  # how long a background child may keep the pipe open after the command has ended
@@ -42,13 +43,18 @@ class _Capture(asyncio.SubprocessProtocol):
 
     def __init__(self, show: Callable[[str], None] | None) -> None:
         self.show = show
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._unshown = b""
         self.head, self.tail, self.size = bytearray(), bytearray(), 0
         self.exited, self.closed = asyncio.Event(), asyncio.Event()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if self.show and self.size < MAX_OUTPUT_BYTES:
-            self.show(self._decoder.decode(data))
+            # Whole lines only, so that neither a character nor a secret is split between two pieces.
+            pending = self._unshown + data
+            cut = max(pending.rfind(b"\n"), pending.rfind(b"\r")) + 1
+            self._unshown = pending[cut:]
+            if cut:
+                self.show(pending[:cut].decode(errors="replace"))
         self.size += len(data)
         room = MAX_OUTPUT_BYTES // 2 - len(self.head)
         self.head += data[:room]
@@ -72,15 +78,25 @@ class Shell:
 
     def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
         self._folder = folder
-        self.environment = {**environment, **UNATTENDED}
+        self._unconfined = Launch(environment)
         self._lingering: list[asyncio.SubprocessTransport] = []
 
-    async def run(self, argv: Sequence[str], seconds: float, show: Callable[[str], None] | None = None) -> Finished:
+    async def run(
+        self,
+        argv: Sequence[str],
+        seconds: float,
+        show: Callable[[str], None] | None = None,
+        launch: Launch | None = None,
+    ) -> Finished:
+        launch = launch or self._unconfined
         starting = asyncio.get_running_loop().subprocess_exec(
             lambda: _Capture(show),
+            *launch.prefix,
             *argv,
             cwd=self._folder,
-            env=self.environment,
+            env=launch.environment,
+            pass_fds=launch.descriptors,
+            preexec_fn=launch.prepare,
             stdin=subprocess.DEVNULL,
             stderr=subprocess.STDOUT,
             start_new_session=True,

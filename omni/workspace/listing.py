@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,6 +16,10 @@ ALWAYS_SKIPPED = frozenset(
     {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
     | {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".tox"}
 )
+MAX_IGNORED_FILES = 2_000  # in one ignored folder: more than that is a build or a data set
+# Ignored folders of these names are made by tools, and can be made again.
+_REBUILDABLE = ALWAYS_SKIPPED | {"target", "build", "dist", "out", "venv", "coverage", ".next", ".cache", ".gradle"}
+MAX_FOLDERS = 100_000
 # A file system's clock is coarse, so a time this recent does not prove that nothing changed since.
 CLOCK_SLACK_NS = 50_000_000
 POSIX_CLASSES = {
@@ -120,10 +125,36 @@ class Listing:
         self._root = root
         self._prefix = _slashed(root)
         self._folders: dict[str, tuple[tuple[int, int], Rules, Folder]] = {}
+        self._too_large: set[str] = set()
         self._ignore_files: dict[str, tuple[bytes, _IgnoreFile]] = {}
 
     def files(self, top: Path) -> list[str]:
         return [folder.path.removeprefix(self._prefix) + name for folder in self.walk(top) for name in folder.files]
+
+    def watched(self) -> Iterator[Folder]:
+        """Every folder that holds the user's own files. Ignored ones count too, since git cannot bring them back."""
+        pending = list(islice(self.walk(self._root), MAX_FOLDERS))
+        while pending:
+            yield (folder := pending.pop())
+            for name in folder.ignored_folders:
+                if name not in _REBUILDABLE and folder.path + name not in self._too_large:
+                    pending += self._if_small(folder.path + name)
+
+    def _if_small(self, path: str) -> list[Folder]:
+        inside, size = [], 0
+        for folder in self.walk(Path(path)):
+            inside.append(folder)
+            if (size := size + 1 + len(folder.files)) > MAX_IGNORED_FILES:
+                self._too_large.add(path)
+                return []
+        return inside
+
+    def unwatched(self) -> list[str]:
+        """The folders that `watched` leaves out, but for caches that nobody would miss."""
+        folders = list(self.watched())
+        inside = {f"{folder.path}{name}/" for folder in folders for name in folder.ignored_folders}
+        names = (path.removeprefix(self._prefix) for path in inside - {folder.path for folder in folders})
+        return sorted(name for name in names if "cache" not in name and ".hypothesis" not in name)
 
     def ignores(self, name: str) -> bool:
         """Whether a file of this name, or a folder above it, would be left out. It need not exist."""

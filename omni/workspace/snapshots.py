@@ -6,12 +6,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
-from itertools import islice
 from pathlib import Path
 
 import msgspec
 
-from omni.core.changes import Entry, FileChange
+from omni.core.changes import Entry, FileChange, same
 from omni.core.files import write_atomically
 from omni.workspace.blobs import Blobs
 from omni.workspace.listing import ALWAYS_SKIPPED, CLOCK_SLACK_NS, Folder
@@ -21,9 +20,7 @@ from omni.workspace.textfile import TextFile
 MAX_FILES = 250_000
 MAX_FILE_BYTES = 20_000_000
 MAX_SCAN_BYTES = 1_000_000_000  # read in one scan
-MAX_IGNORED_FILES = 2_000  # in one ignored folder: more than that is a build or a data set
-# Ignored folders of these names are made by tools, and can be made again.
-_REBUILDABLE = ALWAYS_SKIPPED | {"target", "build", "dist", "out", "venv", "coverage", ".next", ".cache", ".gradle"}
+CHANGED_SINCE = "it has changed since"
 _FOLDER, _UNWATCHED = Entry("folder"), Entry("folder", kept=False)
 
 _Stamp = tuple[int, int, int]  # the change time, which no program can set, the size and the inode
@@ -43,7 +40,6 @@ class Snapshots:
         self._prefix = workspace.root.as_posix().rstrip("/") + "/"
         self.blobs = Blobs(home / f"{sha256(os.fsencode(workspace.root)).hexdigest()[:16]}.db")
         self._folders: dict[str, _Seen] | None = None
-        self._too_large: set[str] = set()
         self._room = MAX_SCAN_BYTES
         self._unsaved = False
 
@@ -54,7 +50,7 @@ class Snapshots:
         changes: list[FileChange] = []
         self._room, files = MAX_SCAN_BYTES, 0
         folders = []
-        for folder in self._walk():
+        for folder in self._workspace.listing.watched():
             folders.append(folder)
             if (files := files + len(folder.files) + len(folder.ignored_files)) > MAX_FILES:
                 raise TooManyFiles(f"the project has over {MAX_FILES:,} files")
@@ -111,7 +107,7 @@ class Snapshots:
                 continue
             try:
                 current = self.entry(change.path)
-                if _same(current, change.before):
+                if same(current, change.before):
                     continue
                 if why := self._obstacle(change, current, force):
                     left[change.path] = why
@@ -142,24 +138,6 @@ class Snapshots:
                 for folder, seen in state.items()
             }
         return {}
-
-    def _walk(self) -> Iterator[Folder]:
-        """Ignored files are watched too, since git cannot bring them back."""
-        listing = self._workspace.listing
-        pending = list(islice(listing.walk(self._workspace.root), MAX_FILES))
-        while pending:
-            yield (folder := pending.pop())
-            for name in folder.ignored_folders:
-                if name in _REBUILDABLE or (path := folder.path + name) in self._too_large:
-                    continue
-                inside, size = [], 0
-                for one in listing.walk(Path(path)):
-                    inside.append(one)
-                    if (size := size + 1 + len(one.files)) > MAX_IGNORED_FILES:
-                        self._too_large.add(path)
-                        break
-                else:
-                    pending += inside
 
     def _look(self, folder: Folder, before: _Seen, watched: set[str]) -> _Seen:
         seen: _Seen = {
@@ -198,8 +176,8 @@ class Snapshots:
         path = self._workspace.root / change.path
         if Path(os.path.realpath(path.parent)) != path.parent or not path.is_relative_to(self._workspace.root):
             return "its folder is now a link"
-        if not force and not _same(current, change.after):
-            return "it has changed since"
+        if not force and not same(current, change.after):
+            return CHANGED_SINCE
         if change.before and not (
             change.before.kept and (not change.before.digest or change.before.digest in self.blobs)
         ):
@@ -244,12 +222,8 @@ def _was_unwatched(folder: str, seen: dict[str, _Seen]) -> bool:
     return seen.get(folder, {}).get(name) == (_UNSETTLED, _UNWATCHED)
 
 
-def _same(one: Entry | None, other: Entry | None) -> bool:
-    return one == other or bool(one and other and one.kind == other.kind == "folder")
-
-
 def _differences(folder: str, before: _Seen, after: _Seen) -> Iterator[FileChange]:
     for name in before.keys() | after.keys():
         old, new = (seen[name][1] if name in seen else None for seen in (before, after))
-        if not _same(old, new):
+        if not same(old, new):
             yield FileChange(folder + name, old, new)

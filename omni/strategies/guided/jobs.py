@@ -66,6 +66,10 @@ def obstacle(task: Task, project: ProjectMap) -> str:
     files, new_files = named_files(task, project)
     if task.moved_file and (files or project.leaves_out(task.moved_file)):
         return f"The guided strategy does not move or delete files, such as {task.moved_file}."
+    if deleted := re.match(
+        r"(?i)\W*(?:remove|delete) (?:the )?(?:unused )?(?:function|method|class) `?(\w+)", task.text
+    ):
+        return f"The guided strategy does not delete definitions, such as `{deleted[1]}`."
     unseen = [path for path in task.paths if project.leaves_out(path)]
     if unseen and (set(unseen) & set(new_files) or not (files or new_files or task.is_bug)):
         return f"{unseen[0]} is ignored, secret, generated, a link or too large, so the guided strategy leaves it."
@@ -89,13 +93,18 @@ def plan(task: Task, project: ProjectMap) -> list[Job]:
     renamed = {name for pair in task.renames for name in pair}
     wanted = [m for m in task.mentions if _asks_for_new(m, task, project) and m not in known and m.name not in renamed]
     created = _creations(wanted, new_files, files, task, project)
-    if files and not new_files and not any(map(language_of, files)):
+    texts = [path for path in files if not language_of(path)]
+    also_texts = bool(texts) and bool(
+        re.search(rf"\b(?:and|then)\b[^.]*{re.escape(posixpath.basename(texts[0]))}", task.text)
+    )
+    if texts and files == texts and not new_files and not (created and also_texts):
         # The names in a request about a README or a config file are only its subject.
         return [Job(path, is_new=True) for path in files if not project.texts[path]]
     if task.is_about_tests and not created:
         return [_test_job(known, files, project)] if known or files else []
     if created:
-        return created + _wiring(created, task, project)
+        endings = [Job.changing(one) for path in texts if also_texts for one in project.outline(path).definitions[-1:]]
+        return created + _wiring(created, task, project) + endings
     if task.is_bug:
         return []
     settled = renamed | {m.name for m in known if _only_locates_a_rename(m.name, task)}
@@ -103,7 +112,7 @@ def plan(task: Task, project: ProjectMap) -> list[Job]:
     classes = [] if task.renames else [_heart(one, project) for one in targets if one.kind == "class"]
     targets = [one for one in targets if one.kind != "class"] or classes
     # What is called goes before what calls it, so that the caller's prompt shows the new form.
-    targets.sort(key=lambda one: sum(other.name in one.uses for other in targets if other is not one))
+    targets = sorted(targets, key=lambda one: sum(other.name in one.uses for other in targets if other is not one))
     return [*map(Job.changing, targets), *_flag_jobs(targets, task, project)]
 
 

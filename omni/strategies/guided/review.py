@@ -27,6 +27,7 @@ def doubts(
         declared = old.signature.removesuffix(")")
         found += [""] * bool(old.parameters and not re.match(rf"{re.escape(declared)}[,)]", new.signature))
         lost = set() if task.is_bug else set(_tokens(_code(old))) - set(_tokens(new.text))
+        lost = {token for token in lost if not token.isdigit() and token not in _tokens(task.text)}
         found += ["" for line in _code(old).split("\n") if lost.intersection(_tokens(line))]
     return found
 

@@ -1,0 +1,94 @@
+"""Keeping known secrets from the model, the screen and the disk."""
+
+import os
+import re
+from collections.abc import Mapping
+from hashlib import blake2s
+from typing import Any, TypeVar
+
+import msgspec
+
+from omni.core.errors import ToolError
+from omni.safety.secrets import is_secret_variable
+
+Value = TypeVar("Value")
+SHORTEST = 8
+_MARK = r"\[REDACTED-[0-9a-f]{6}\]"
+# Each shape comes with a piece of plain text that any match holds, which is far quicker to look for.
+_SHAPES = {
+    "PRIVATE KEY": r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
+    r"(?:(?:\s|\\n)+[\w+/=:,-]{4,})+(?:[A-Z ]*KEY[A-Z ]*-----)?",
+    "sk-": r"(?<![\w-])sk-(?=[\w-]*\d)[\w-]{24,}",
+    "_live_": r"\b[rs]k_live_\w{16,}",
+    "gh": r"\bgh[pousr]_\w{30,}",
+    "github_pat_": r"\bgithub_pat_\w{30,}",
+    "glpat-": r"\bglpat-[\w-]{20,}",
+    "xox": r"\bxox[abprs]-[\w-]{20,}",
+    "AKIA": r"\bAKIA[A-Z0-9]{16}\b",
+    "AIza": r"\bAIza[\w-]{35}",
+    "hf_": r"\bhf_[A-Za-z0-9]{32,}",
+    "npm_": r"\bnpm_[A-Za-z0-9]{36}",
+    "pypi-AgE": r"\bpypi-AgE[\w-]{50,}",
+}
+_SETTING = r"""(?m)^[ \t]*(?:export +)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|(\S+))"""
+
+
+class Redactor:
+    def __init__(self) -> None:
+        self._values: list[str] = []
+        self._salt = os.urandom(16)  # so that a mark cannot be used to test guesses at a password
+
+    def learn(self, settings: Mapping[str, str]) -> None:
+        """Takes the values that are secrets by their name, and the password in any address."""
+        found = {password for value in settings.values() for password in re.findall(r"://[^/\s:@]*:([^/\s@]+)@", value)}
+        found |= {value for name, value in settings.items() if is_secret_variable(name) and _is_no_path(value)}
+        # A plain word such as "postgres" is in the project's code as well, and guards nothing.
+        found = {value for value in found if len(value) >= SHORTEST and (len(value) > 15 or not value.isalpha())}
+        self._values = sorted({*self._values, *found}, key=len, reverse=True)
+
+    def learn_file(self, text: str) -> None:
+        """From a secret file, where a long run of letters and digits is a secret by any name."""
+        for name, *spellings in re.findall(_SETTING, text):
+            value = "".join(spellings)
+            is_random = re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{20,}", value)
+            self.learn({"SECRET" if is_random else re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name): value})
+
+    def text(self, text: str) -> str:
+        for secret in self._found_in(text):
+            text = text.replace(secret, self._mark(secret))
+        return text
+
+    def struct(self, value: Value) -> Value:
+        """The same event or message, with every string in it redacted."""
+        plain = msgspec.to_builtins(value)
+        redacted = self._walk(plain)
+        return value if redacted == plain else msgspec.convert(redacted, type(value))
+
+    def restore(self, text: str, original: str) -> str:
+        """Marks become their secrets again, but only in the file that holds those already."""
+        if "[REDACTED-" not in text:
+            return text
+        for secret in self._found_in(original):
+            text = text.replace(self._mark(secret), secret)
+        if unknown := [mark for mark in re.findall(_MARK, text) if mark not in original]:
+            raise ToolError(f"{unknown[0]} stands for a secret, and cannot be written. Ask the user to put it there.")
+        return text
+
+    def _walk(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value) if len(value) >= SHORTEST else value
+        if isinstance(value, dict):
+            return {key: self._walk(item) for key, item in value.items()}
+        return type(value)(map(self._walk, value)) if isinstance(value, list | tuple) else value
+
+    def _found_in(self, text: str) -> list[str]:
+        shaped = [found for sign, shape in _SHAPES.items() if sign in text for found in re.findall(shape, text)]
+        return sorted({*shaped, *(value for value in self._values if value in text)}, key=len, reverse=True)
+
+    def _mark(self, secret: str) -> str:
+        digest = blake2s(secret.replace("\r", "").encode(errors="replace"), key=self._salt, digest_size=3)
+        return f"[REDACTED-{digest.hexdigest()}]"
+
+
+def _is_no_path(value: str) -> bool:
+    return not (value.startswith(("/", "./", "~/")) and os.path.exists(os.path.expanduser(value)))

@@ -1,0 +1,62 @@
+"""What each turn changed, and which turns have been undone. Like the history, it is folded from events."""
+
+from msgspec import Struct
+
+from omni.core import events as ev
+from omni.core.changes import FileChange, net_changes
+
+
+class PastTurn(Struct):
+    number: int  # from 1, among the prompts that the conversation now holds
+    prompt: str
+    project: str
+    changes: list[FileChange] = []
+    ran_commands: bool = False
+    has_gap: bool = False  # a command ran with no snapshot after it
+    taken_back: tuple[FileChange, ...] | None = None  # what its undo did
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self.turns: list[PastTurn] = []
+        self.undone: list[PastTurn] = []  # the latest undo last, until new work makes a redo senseless
+        self._project = ""
+        self._running: set[str] = set()
+
+    @property
+    def standing(self) -> list[PastTurn]:
+        """The turns that have something to undo, or may have."""
+        return [one for one in self.turns if one.taken_back is None and (one.has_gap or net_changes(one.changes))]
+
+    def apply(self, event: ev.Event) -> None:
+        match event:
+            case ev.SessionStart():
+                self._project = event.project
+                self.close()
+            case ev.TurnStart():
+                self.turns.append(PastTurn(len(self.turns) + 1, event.prompt, self._project))
+            case ev.ToolStart() if self.turns and "command" in event.arguments:
+                self.turns[-1].ran_commands = True
+                self._running.add(event.id)
+            case ev.ToolResult():
+                self._running.discard(event.id)
+            case ev.FilesChanged() if self.turns:
+                self.turns[-1].changes += event.changes
+                self.turns[-1].has_gap |= event.unwatched
+                self.undone.clear()
+            case ev.FilesUndone() if event.turn <= len(self.turns):
+                self._undo(self.turns[event.turn - 1], event)
+            case ev.Rewound():
+                del self.turns[event.turn - 1 :]
+
+    def close(self) -> None:
+        """The process that ran the last turn has ended. A command that it never saw finish was not recorded."""
+        if self._running and self.turns:
+            self.turns[-1].has_gap = True
+        self._running.clear()
+
+    def _undo(self, turn: PastTurn, event: ev.FilesUndone) -> None:
+        self.undone = [one for one in self.undone if one is not turn]
+        turn.taken_back = None if event.is_redo else event.changes
+        if not event.is_redo:
+            self.undone.append(turn)
