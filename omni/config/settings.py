@@ -30,6 +30,8 @@ class ProviderSettings(_Section, frozen=True):
     context_window: Positive | None = None
     keep_alive: str | int = "30m"
     prices: dict[str, Price] = {}  # by model
+    headers: dict[str, str] = {}
+    max_concurrent_requests: Positive | None = None
 
 
 class PermissionSettings(_Section, frozen=True):
@@ -45,6 +47,19 @@ class SandboxSettings(_Section, frozen=True):
     readable: tuple[str, ...] = ()
     writable: tuple[str, ...] = ()
     pass_environment: tuple[str, ...] = ()
+
+
+class McpServerSettings(_Section, frozen=True):
+    """Either a `command` or a `url`. Any string may hold `${VAR}` or `${VAR:-default}`."""
+
+    type: Literal["stdio", "http", "streamable-http", "sse"] | None = None
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    cwd: str | None = None
+    url: str | None = None
+    headers: dict[str, str] = {}
+    disabled: bool = False
 
 
 class ModeSettings(_Section, frozen=True):
@@ -76,6 +91,7 @@ class Settings(_Section, frozen=True):
     providers: dict[str, ProviderSettings] = {}
     permissions: PermissionSettings = PermissionSettings()
     sandbox: SandboxSettings = SandboxSettings()
+    mcp_servers: dict[str, McpServerSettings] = {}
     modes: ModeSettings = ModeSettings()
     ui: UiSettings = UiSettings()
     storage: StorageSettings = StorageSettings()

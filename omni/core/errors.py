@@ -33,5 +33,13 @@ class ToolsUnsupported(ProviderError):
     """The model or its server takes no native tool calls."""
 
 
+class ContextOverflow(ProviderError):
+    """The request does not fit the model's window. `window` is its real size, if the server said."""
+
+    def __init__(self, message: str, window: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window
+
+
 class ToolError(Exception):
     """A call failed. The text goes to the model, and says what to do next."""

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from omni.core.changes import FileChange
-from omni.core.messages import Json, ToolCall, Usage
+from omni.core.messages import Image, Json, Replay, ToolCall, Usage
 from omni.core.signals import Rung, SignalKind
 
 Mode = Literal["plan", "build", "auto"]
@@ -57,6 +57,7 @@ class CommandOutput(_Event, frozen=True, tag="command.output"):
 
 class TurnStart(_Event, frozen=True, tag="turn.start"):
     prompt: str
+    images: tuple[Image, ...] = ()
 
 
 class TurnSteer(_Event, frozen=True, tag="turn.steer"):
@@ -124,6 +125,7 @@ class ModelReply(_Event, frozen=True, tag="model.reply"):
     text: str
     reasoning: str = ""
     calls: tuple[ToolCall, ...] = ()
+    replay: Replay | None = None
 
 
 class ToolStart(_Event, frozen=True, tag="tool.start"):
@@ -155,6 +157,20 @@ class ToolResult(_Event, frozen=True, tag="tool.result"):
     name: str
     ok: bool
     output: str
+    images: tuple[Image, ...] = ()
+
+
+class Masked(_Event, frozen=True, tag="context.masked"):
+    """To make room, the bulk of the calls and results before this position in the history is left out."""
+
+    before: int
+
+
+class Compacted(_Event, frozen=True, tag="context.compacted"):
+    """To make room, `text` stands for the messages before this position in the history."""
+
+    before: int
+    text: str
 
 
 class HarnessCall(_Event, frozen=True, tag="harness.call"):
@@ -268,6 +284,8 @@ Event = (
     | ToolOutput
     | ToolDenied
     | ToolResult
+    | Masked
+    | Compacted
     | HarnessCall
     | ModelAside
     | FilesChanged

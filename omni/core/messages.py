@@ -23,32 +23,48 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     by_harness: bool = False
 
 
+class Image(Struct, frozen=True):
+    media_type: str
+    data: bytes
+
+
+class Replay(Struct, frozen=True):
+    """What a provider needs back with a reply, such as signed reasoning. Only the wire that made it reads `data`."""
+
+    model: str  # as ADAPTER:MODEL
+    data: bytes
+
+
 class UserMessage(Struct, frozen=True):
     text: str
+    images: tuple[Image, ...] = ()
 
 
 class AssistantMessage(Struct, frozen=True):
     text: str
     reasoning: str = ""
     calls: tuple[ToolCall, ...] = ()
+    replay: Replay | None = None
 
 
 class ToolMessage(Struct, frozen=True):
     call_id: str
     name: str
     output: str
+    images: tuple[Image, ...] = ()
 
 
 Message = UserMessage | AssistantMessage | ToolMessage
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
-    """Token counts. `cached` is part of `input`, and `reasoning` is part of `output`."""
+    """Token counts. `cached` and `cache_written` are parts of `input`, and `reasoning` is part of `output`."""
 
     input: int = 0
     output: int = 0
     cached: int = 0
     reasoning: int = 0
+    cache_written: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -56,4 +72,5 @@ class Usage(Struct, frozen=True, omit_defaults=True):
             self.output + other.output,
             self.cached + other.cached,
             self.reasoning + other.reasoning,
+            self.cache_written + other.cache_written,
         )

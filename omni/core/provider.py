@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from omni.core.messages import Message, Usage
+from omni.core.messages import Message, Replay, Usage
 from omni.core.tool import ToolSpec
 
 
@@ -46,6 +46,7 @@ class Finish(Struct, frozen=True):
 
     cut_off: bool = False
     usage: Usage = Usage()
+    replay: Replay | None = None
 
 
 Chunk = Text | Reasoning | RawCall | Finish
@@ -59,19 +60,27 @@ class Reply(Struct, frozen=True):
     calls: tuple[RawCall, ...] = ()
     cut_off: bool = False
     usage: Usage = Usage()
+    replay: Replay | None = None
 
 
 Think = Literal["off", "low", "high"]
 
 
-class Price(Struct, frozen=True):
+class Price(Struct, frozen=True, rename="camel"):
     """US dollars for a million tokens."""
 
     input: float
     output: float
+    cached: float | None = None  # of input read from the cache, if that differs
+    cache_written: float | None = None
 
     def of(self, usage: Usage) -> float:
-        return (usage.input * self.input + usage.output * self.output) / 1e6
+        read = self.input if self.cached is None else self.cached
+        written = self.input if self.cache_written is None else self.cache_written
+        fresh = usage.input - usage.cached - usage.cache_written
+        return (
+            fresh * self.input + usage.cached * read + usage.cache_written * written + usage.output * self.output
+        ) / 1e6
 
 
 class ModelInfo(Struct, frozen=True):
@@ -83,6 +92,7 @@ class ModelInfo(Struct, frozen=True):
     digest: str = ""
     parameters: int | None = None  # the size of the model
     price: Price | None = None
+    images: bool | None = None  # whether it takes them, if that is known
 
     @property
     def label(self) -> str:

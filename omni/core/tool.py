@@ -17,6 +17,8 @@ class Effect(StrEnum):
     READ = "read"
     WRITE = "write"
     EXECUTE = "execute"
+    FETCH = "fetch"
+    EXTERNAL = "external"  # another program's tool, which may do anything
     SWITCH_MODE = "switch_mode"
 
 
@@ -33,6 +35,6 @@ class Tool(Struct, Generic[Context], frozen=True):
 
     spec: ToolSpec
     effect: Effect
-    arguments: type[Struct]
+    arguments: type[Struct] | type[dict[str, Any]]
     run: Callable[[Any, Context], Awaitable[str]]
     preview: Callable[[Any, Context], str] | None = None  # the diff that the call would make

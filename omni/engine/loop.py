@@ -53,7 +53,7 @@ async def _step(turn: Turn) -> Stop | None:
     reply = step.message
     turn.steps += 1
     turn.answer = "" if reply.calls else reply.text
-    turn.emit(ModelReply(reply.text, reply.reasoning, reply.calls))
+    turn.emit(ModelReply(reply.text, reply.reasoning, reply.calls, reply.replay))
     results = await engine.executor.run_all(turn, reply.calls)
     return step.stop or await _first_stop(turn, lambda hook: hook.after_step(turn, step, results))
 

@@ -73,4 +73,6 @@ async def _collect(provider: Provider, request: Request, listener: Listener) -> 
     price = provider.info.price
     seconds = round(time.monotonic() - started, 3)
     listener.emit(ModelUsage(usage, seconds, round(waited, 3), not finish, price.of(usage) if price else None))
-    return Reply(said[Text], said[Reasoning], tuple(calls), not finish or finish.cut_off, usage)
+    return Reply(
+        said[Text], said[Reasoning], tuple(calls), not finish or finish.cut_off, usage, finish and finish.replay
+    )

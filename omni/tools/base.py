@@ -10,7 +10,7 @@ from msgspec.structs import fields
 from omni.config.bundled import prompt
 from omni.core.events import Mode
 from omni.core.launch import Launch
-from omni.core.messages import Json
+from omni.core.messages import Image, Json
 from omni.core.tool import Effect, Tool, ToolSpec
 from omni.safety.redaction import Redactor
 from omni.tools.shell import Shell
@@ -35,6 +35,8 @@ class ToolContext(Struct, frozen=True):
     set_mode: Callable[[Mode], None]
     seen: dict[Path, Sight]
     launch: Launch | None = None  # the confinement that the executor has chosen
+    room: int = 50_000  # the bytes that this call's result may take
+    attach: Callable[[Image], None] | None = None  # adds an image to the result; `None` if the model takes none
     show: Callable[[str], None] = lambda text: None  # live output, for the user
 
 
