@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from omni.core.errors import PassingError, ProviderError, ToolsUnsupported
+from omni.core.errors import ContextOverflow, PassingError, ProviderError, ToolsUnsupported
 from omni.core.text import one_line
 from omni.providers.http import Endpoint, Response, Unreachable
 from omni.providers.rows import Target
@@ -20,7 +20,19 @@ _PASSING = frozenset({408, 409, 425, 429, 500, 502, 503, 504, 520, 522, 524, 529
 _NO_TOOLS = (
     r"does not support tools|tools param requires|tool choice requires|tools? (?:use |calling )?\w* ?not supported"
 )
-_OVERFLOW = r"context (?:length|size|window)|prompt is too long|too many tokens"
+_OVERFLOW = (
+    r"context[ _](?:length|size|window|limit)|(?:prompt|input) is too long|too many tokens|maximum model length"
+    r"|input token count.*exceeds|input tokens exceed|maximum prompt length"
+)
+# Where each server's wording gives the real size.
+_WINDOWS = (
+    r"n_ctx\W+(\d+)",  # llama.cpp, and Ollama when it passes that on
+    r"context (?:length|size|window) (?:is |of |\()(?:only )?(\d[\d,]*)",  # OpenAI, vLLM, LM Studio
+    r"maximum (?:model|prompt) length (?:is |of |\()(\d+)",  # vLLM, xAI
+    r"tokens > (\d+) maximum|context limit: \d+ \+ \d+ > (\d+)",  # Anthropic
+    r"number of tokens allowed \(?(\d+)",  # Google
+    r"configured limit of (\d+)|Max Input Tokens=(\d+)",  # OpenAI, a LiteLLM proxy
+)
 _NO_MEMORY = r"requires more system memory"
 _NO_QUOTA = r"insufficient[_ ](?:quota|balance|credit)|exceeded your current quota"
 
@@ -46,8 +58,9 @@ def fault(target: Target, status: int, body: Any, retry_after: str = "") -> Prov
     if mentions(_NO_TOOLS):
         return ToolsUnsupported(f"{target.model} cannot call tools here: {said}\nUse another --model.")
     if status != 429 and mentions(_OVERFLOW):
-        return ProviderError(
-            f"The conversation no longer fits the model's window: {said}\nStart a new one, or raise --context."
+        return ContextOverflow(
+            f"The conversation no longer fits the model's window: {said}\nStart a new one, or raise --context.",
+            _window(str(body)),
         )
     if mentions(_NO_MEMORY):
         return ProviderError(f"{target.model} does not fit in memory: {said}\nLower --context, or use a smaller model.")
@@ -110,6 +123,11 @@ def _message(body: Any) -> str:
     while isinstance(body, dict) and (inner := body.get("error") or body.get("message") or body.get("detail")):
         body = inner
     return str(body)
+
+
+def _window(said: str) -> int | None:
+    found = re.search("|".join(_WINDOWS), said, re.IGNORECASE)
+    return int(found[found.lastindex or 0].replace(",", "")) or None if found else None
 
 
 def _seconds(retry_after: str) -> float | None:
