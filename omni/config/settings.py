@@ -49,6 +49,18 @@ class SandboxSettings(_Section, frozen=True):
     pass_environment: tuple[str, ...] = ()
 
 
+class McpOAuthSettings(_Section, frozen=True):
+    """Only for an authorisation server that does not let clients register themselves, or for a service account."""
+
+    issuer: str | None = None
+    client_id: str | None = None
+    client_secret: str | None = None
+    client_metadata_url: str | None = None
+    redirect_uri: str | None = None
+    scopes: tuple[str, ...] | None = None
+    grant: Literal["authorization_code", "client_credentials"] = "authorization_code"
+
+
 class McpServerSettings(_Section, frozen=True):
     """Either a `command` or a `url`. Any string may hold `${VAR}` or `${VAR:-default}`."""
 
@@ -59,6 +71,9 @@ class McpServerSettings(_Section, frozen=True):
     cwd: str | None = None
     url: str | None = None
     headers: dict[str, str] = {}
+    oauth: McpOAuthSettings = McpOAuthSettings()
+    connect_timeout: Annotated[float, Meta(gt=0)] = 30  # seconds
+    call_timeout: Annotated[float, Meta(gt=0)] = 300
     disabled: bool = False
 
 
