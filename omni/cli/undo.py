@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import signal
 
 from omni.cli import SUBCOMMANDS
 from omni.cli.asking import confirm
@@ -22,4 +23,5 @@ def main(arguments: list[str]) -> int:
 
 
 async def _ask(question: Question) -> Answer:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # asyncio's own would wait until the line is read
     return Answer(question.id, "y" if confirm(question.title) else "n")

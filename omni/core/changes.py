@@ -44,6 +44,16 @@ def touched_between(changes: Iterable[FileChange]) -> list[str]:
     return list(dict.fromkeys(touched))
 
 
+def unbroken_changes(changes: Iterable[FileChange]) -> list[FileChange]:
+    """Like `net_changes`, but a path has one for each stretch in which nobody else changed it."""
+    stretches: dict[str, list[FileChange]] = {}
+    for change in changes:
+        earlier = stretches.setdefault(change.path, [])
+        before = earlier.pop().before if earlier and same(earlier[-1].after, change.before) else change.before
+        earlier.append(FileChange(change.path, before, change.after, change.ignored))
+    return [one for earlier in stretches.values() for one in earlier if not same(one.before, one.after)]
+
+
 def net_changes(changes: Iterable[FileChange]) -> list[FileChange]:
     """One change for each path, from its first `before` to its last `after`, less those that cancel out.
 

@@ -49,6 +49,10 @@ class Record(Hook):
         with suppress(StorageError):  # raised again by the next hook point, where the turn can stop cleanly
             self._flush()
 
+    def save(self) -> None:
+        """Raises `StorageError` if the disk refuses."""
+        self._flush(durable=True)
+
     def _flush(self, *, durable: bool = False) -> None:
         if self.is_saved:
             self._trace.flush(durable=durable)
@@ -60,7 +64,7 @@ class Record(Hook):
         self._flush()
 
     async def before_finish(self, turn: Turn) -> None:
-        self._flush(durable=True)
+        self.save()
 
     async def close(self) -> None:
         with suppress(StorageError):  # a failed save was reported in its turn, and the index catches up by itself

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from omni.core import events as ev
-from omni.core.changes import FileChange, net_changes
+from omni.core.changes import FileChange, net_changes, same
 
 
 class PastTurn(Struct):
@@ -12,7 +12,7 @@ class PastTurn(Struct):
     project: str
     changes: list[FileChange] = []
     ran_commands: bool = False
-    has_gap: bool = False  # a command ran with no snapshot after it
+    has_gap: bool = False  # something that it did has no snapshot
     taken_back: tuple[FileChange, ...] | None = None  # what its undo did
 
 
@@ -27,6 +27,11 @@ class Timeline:
     def standing(self) -> list[PastTurn]:
         """The turns that have something to undo, or may have."""
         return [one for one in self.turns if one.taken_back is None and (one.has_gap or net_changes(one.changes))]
+
+    def passed_over(self, turn: PastTurn | None) -> list[PastTurn]:
+        """The turns since this one whose commands changed nothing that snapshots cover."""
+        later = self.turns[turn.number if turn else 0 :]
+        return [one for one in later if one.ran_commands and one.taken_back is None]
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -48,6 +53,7 @@ class Timeline:
                 self._undo(self.turns[event.turn - 1], event)
             case ev.Rewound():
                 del self.turns[event.turn - 1 :]
+                self.undone = [one for one in self.undone if one.number < event.turn]
 
     def close(self) -> None:
         """The process that ran the last turn has ended. A command that it never saw finish was not recorded."""
@@ -57,6 +63,11 @@ class Timeline:
 
     def _undo(self, turn: PastTurn, event: ev.FilesUndone) -> None:
         self.undone = [one for one in self.undone if one is not turn]
+        if event.is_redo:
+            # Where the redo overwrote the user's version, that is what the next undo must bring back.
+            left = {change.path: change.after for change in turn.taken_back or ()}
+            forced = {one.path: one for one in event.changes if not same(one.before, left.get(one.path))}
+            turn.changes = [*(one for one in turn.changes if one.path not in forced), *forced.values()]
         turn.taken_back = None if event.is_redo else event.changes
         if not event.is_redo:
             self.undone.append(turn)

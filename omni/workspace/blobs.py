@@ -4,8 +4,8 @@ import sqlite3
 import threading
 import time
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
@@ -40,9 +40,12 @@ class Blobs:
 
     def _connect(self) -> sqlite3.Connection:
         if not self._connection:
-            self._path.parent.mkdir(mode=0o700, exist_ok=True)
-            _drop_abandoned(self._path.parent)
-            self._path.touch(0o600)
+            try:
+                self._path.parent.mkdir(mode=0o700, exist_ok=True)
+                _drop_abandoned(self._path.parent)
+                self._path.touch(0o600)
+            except OSError as error:
+                raise StorageError(f"Cannot keep snapshots in {self._path.parent}: {error.strerror}.") from error
             connection = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
             connection.execute("PRAGMA synchronous = OFF")  # a power cut may cost the undo, but no step waits on a disk
             if not connection.execute("PRAGMA user_version").fetchone()[0]:
@@ -66,23 +69,29 @@ class Blobs:
     def get(self, digest: str) -> bytes | None:
         with self.transaction() as connection:
             row = connection.execute("SELECT data FROM blobs WHERE digest = ?", (digest,)).fetchone()
-        return zlib.decompress(row[0]) if row else None
-
-    def __contains__(self, digest: str) -> bool:
-        with self.transaction() as connection:
-            return bool(connection.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone())
+        with suppress(zlib.error):  # a damaged copy is no copy
+            return zlib.decompress(row[0]) if row else None
+        return None
 
     def state(self) -> bytes:
         with self.transaction() as connection:
             row = connection.execute("SELECT data FROM state").fetchone()
         return bytes(row[0]) if row else b""
 
-    def save_state(self, state: bytes, in_use: Iterable[str]) -> None:
-        """Also drops contents that the state no longer needs, once they are too old or too many."""
-        needed, oldest, room = set(in_use), time.time() - MAX_AGE_SECONDS, MAX_OLD_BYTES
+    def save_state(self, state: bytes) -> None:
         with self.transaction() as connection:
             connection.execute("REPLACE INTO state VALUES (0, ?)", (state,))
+
+    def prune(self, in_use: Callable[[], set[str]]) -> None:
+        """Drops the contents that are not in use, once they are too old or too many."""
+        oldest, room = time.time() - MAX_AGE_SECONDS, MAX_OLD_BYTES
+        with self.transaction() as connection:
+            least_used, total = connection.execute("SELECT min(used), total(size) FROM blobs").fetchone()
+            if not total or (least_used >= oldest and total <= room):
+                return
+            needed = in_use()
             rows = connection.execute("SELECT digest, used, size FROM blobs").fetchall()
+            self.touch(digest for digest, used, _ in rows if used < oldest and digest in needed)
             for digest, used, size in sorted((row for row in rows if row[0] not in needed), key=lambda row: -row[1]):
                 room -= size
                 if used < oldest or room < 0:
@@ -98,5 +107,6 @@ class Blobs:
 def _drop_abandoned(folder: Path) -> None:
     """The stores of projects that have not been worked on for longer than anything is kept."""
     for store in folder.glob("*.db"):
-        if store.stat().st_mtime < time.time() - MAX_AGE_SECONDS and not store.with_suffix(".db-wal").exists():
-            store.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):  # another Omni was quicker
+            if store.stat().st_mtime < time.time() - MAX_AGE_SECONDS and not store.with_suffix(".db-wal").exists():
+                store.unlink()

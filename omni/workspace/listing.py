@@ -11,11 +11,11 @@ from msgspec import Struct
 
 from omni.workspace.textfile import TextFile
 
+# Nobody would miss these.
+CACHES = frozenset({"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"})
+REPOSITORIES = frozenset({".git", ".hg", ".svn"})
 # Skipped even where no `.gitignore` says so: they are huge, and never the user's own work.
-ALWAYS_SKIPPED = frozenset(
-    {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
-    | {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".tox"}
-)
+ALWAYS_SKIPPED = CACHES | REPOSITORIES | {".venv", "node_modules", ".tox"}
 MAX_IGNORED_FILES = 2_000  # in one ignored folder: more than that is a build or a data set
 # Ignored folders of these names are made by tools, and can be made again.
 _REBUILDABLE = ALWAYS_SKIPPED | {"target", "build", "dist", "out", "venv", "coverage", ".next", ".cache", ".gradle"}
@@ -152,9 +152,8 @@ class Listing:
     def unwatched(self) -> list[str]:
         """The folders that `watched` leaves out, but for caches that nobody would miss."""
         folders = list(self.watched())
-        inside = {f"{folder.path}{name}/" for folder in folders for name in folder.ignored_folders}
-        names = (path.removeprefix(self._prefix) for path in inside - {folder.path for folder in folders})
-        return sorted(name for name in names if "cache" not in name and ".hypothesis" not in name)
+        inside = {f"{one.path}{name}/" for one in folders for name in one.ignored_folders if name not in CACHES}
+        return sorted(path.removeprefix(self._prefix) for path in inside - {folder.path for folder in folders})
 
     def ignores(self, name: str) -> bool:
         """Whether a file of this name, or a folder above it, would be left out. It need not exist."""

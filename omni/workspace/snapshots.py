@@ -1,9 +1,10 @@
 """Noticing what changed in a project, and keeping what was there before. The project's `.git` is never touched."""
 
+import errno
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -11,9 +12,11 @@ from pathlib import Path
 import msgspec
 
 from omni.core.changes import Entry, FileChange, same
+from omni.core.errors import StorageError
 from omni.core.files import write_atomically
+from omni.core.text import encodable
 from omni.workspace.blobs import Blobs
-from omni.workspace.listing import ALWAYS_SKIPPED, CLOCK_SLACK_NS, Folder
+from omni.workspace.listing import CACHES, CLOCK_SLACK_NS, REPOSITORIES, Folder
 from omni.workspace.project import Workspace, drop_bytecode
 from omni.workspace.textfile import TextFile
 
@@ -32,6 +35,10 @@ class TooManyFiles(Exception):
     pass
 
 
+class Fault(str):
+    """Why a path was left, when the cause is one that may pass, such as a full disk."""
+
+
 class Snapshots:
     """The contents go to one store for each project, by their hash. `may_keep` says which files may be copied."""
 
@@ -41,7 +48,7 @@ class Snapshots:
         self.blobs = Blobs(home / f"{sha256(os.fsencode(workspace.root)).hexdigest()[:16]}.db")
         self._folders: dict[str, _Seen] | None = None
         self._room = MAX_SCAN_BYTES
-        self._unsaved = False
+        self._unsaved = self._has_grown = False
 
     def scan(self) -> list[FileChange]:
         """What has changed since the last scan. A file is read only if its stamp has."""
@@ -61,7 +68,7 @@ class Snapshots:
                 before = old.get(name, {})
                 new[name] = after = self._look(folder, before, watched)
                 if after != before:
-                    self._unsaved = True
+                    self._unsaved = self._has_grown = True
                     if not _was_unwatched(name, old):  # else its files are not new, only newly seen
                         changes += _differences(name, before, after)
             for name in old.keys() - new.keys():
@@ -83,7 +90,7 @@ class Snapshots:
             status = os.lstat(self._prefix + name)
         except (FileNotFoundError, NotADirectoryError):
             return None
-        self._room = MAX_SCAN_BYTES
+        self._room, self._has_grown = MAX_SCAN_BYTES, True
         with self.blobs.transaction():
             return self._capture(self._prefix + name, status)
 
@@ -94,7 +101,19 @@ class Snapshots:
             return None if data is None else TextFile.decode(data).plain
         return None
 
-    def revert(self, changes: Sequence[FileChange], *, force: bool = False) -> tuple[list[FileChange], dict[str, str]]:
+    def conflicts(self, changes: Sequence[FileChange]) -> list[str]:
+        """The paths that have changed since, and that `revert` could overwrite."""
+        found = []
+        for change in changes:
+            current = self.entry(change.path)
+            is_touched = not (same(current, change.before) or same(current, change.after))
+            if is_touched and not self._obstacle(change, current, overwrite=True):
+                found.append(change.path)
+        return found
+
+    def revert(
+        self, changes: Sequence[FileChange], *, overwrite: Collection[str] = ()
+    ) -> tuple[list[FileChange], dict[str, str]]:
         """Puts back each `before`. Returns the changes that this made, and each path that it left, with why."""
         made, left = [], {}
         # What is in a folder goes before the folder does, and comes back after it.
@@ -102,48 +121,47 @@ class Snapshots:
         # If something that was never copied is gone, a new file may be that very thing under another name.
         lost = [c.path for c in changes if c.before and not c.before.kept and not c.after]
         for change in [c for c in reversed(ordered) if not c.before] + [c for c in ordered if c.before]:
-            if lost and not change.before and not force:
-                left[change.path] = f"it may be all that is left of {lost[0]}"
-                continue
             try:
                 current = self.entry(change.path)
                 if same(current, change.before):
                     continue
-                if why := self._obstacle(change, current, force):
+                if why := self._obstacle(change, current, overwrite=change.path in overwrite):
                     left[change.path] = why
-                    continue
-                self._put(change.path, current, change.before)
-                made.append(FileChange(change.path, current, change.before, change.ignored))
+                elif lost and not change.before and change.path not in overwrite:
+                    left[change.path] = f"it may be all that is left of {lost[0]}"
+                else:
+                    self._put(change.path, current, change.before)
+                    made.append(FileChange(change.path, current, change.before, change.ignored))
+            except StorageError as error:
+                left[change.path] = Fault(error)
             except OSError as error:
-                left[change.path] = (
-                    "it holds other files" if os.path.isdir(self._prefix + change.path) else str(error.strerror)
-                )
+                is_occupied = error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR)
+                left[change.path] = _occupied(self._prefix + change.path) if is_occupied else Fault(error.strerror)
         return made, left
 
     def save(self) -> None:
         """Lets the next process start from here, and drops what is past the store's limits."""
         if self._folders is not None and self._unsaved:
-            by_bytes = {
-                os.fsencode(k): {os.fsencode(n): v for n, v in seen.items()} for k, seen in self._folders.items()
-            }
-            in_use = (entry.digest for seen in self._folders.values() for _, entry in seen.values())
-            self.blobs.save_state(msgspec.msgpack.encode(by_bytes), in_use)
+            self.blobs.save_state(_encoded(self._folders))
             self._unsaved = False
+        if self._has_grown:
+            self.blobs.prune(self._in_use)
+            self._has_grown = False
+
+    def _in_use(self) -> set[str]:
+        folders = self._load() if self._folders is None else self._folders
+        return {entry.digest for seen in folders.values() for _, entry in seen.values()}
 
     def _load(self) -> dict[str, _Seen]:
         with suppress(msgspec.DecodeError):
-            state = msgspec.msgpack.decode(self.blobs.state(), type=dict[bytes, dict[bytes, tuple[_Stamp, Entry]]])
-            return {
-                os.fsdecode(folder): {name.decode(errors="surrogateescape"): value for name, value in seen.items()}
-                for folder, seen in state.items()
-            }
+            return msgspec.msgpack.decode(self.blobs.state(), type=dict[str, _Seen])
         return {}
 
     def _look(self, folder: Folder, before: _Seen, watched: set[str]) -> _Seen:
         seen: _Seen = {
             name: (_UNSETTLED, _FOLDER if f"{folder.path}{name}/" in watched else _UNWATCHED)
             for name in (*folder.folders, *folder.ignored_folders)
-            if name not in ALWAYS_SKIPPED
+            if name not in CACHES and name not in REPOSITORIES
         }
         settled = time.time_ns() - CLOCK_SLACK_NS
         for name in (*folder.files, *folder.ignored_files):
@@ -172,22 +190,27 @@ class Snapshots:
                     return Entry("file", self.blobs.put(file.read()), mode)
         return Entry("file", f"{status.st_mtime_ns}:{status.st_size}", mode, kept=False)
 
-    def _obstacle(self, change: FileChange, current: Entry | None, force: bool) -> str:
+    def _obstacle(self, change: FileChange, current: Entry | None, *, overwrite: bool) -> str:
         path = self._workspace.root / change.path
         if Path(os.path.realpath(path.parent)) != path.parent or not path.is_relative_to(self._workspace.root):
             return "its folder is now a link"
-        if not force and not same(current, change.after):
+        if not overwrite and not same(current, change.after):
             return CHANGED_SINCE
-        if change.before and not (
-            change.before.kept and (not change.before.digest or change.before.digest in self.blobs)
-        ):
+        if change.before and self._contents(change.before) is None:
             return "no copy of it was kept"
         if current and current.kind != "folder" and not current.kept:
             return "it could not be copied first"
         return ""
 
+    def _contents(self, entry: Entry) -> bytes | None:
+        if not entry.kept:
+            return None
+        return b"" if entry.kind == "folder" else self.blobs.get(entry.digest)
+
     def _put(self, name: str, current: Entry | None, wanted: Entry | None) -> None:
         path = self._workspace.root / name
+        if (data := self._contents(wanted) if wanted else b"") is None:
+            raise StorageError("its copy has just been dropped")
         if current and current.kind == "folder":
             _remove_folder(path)
         elif current and not (wanted and wanted.kind == current.kind == "file"):
@@ -198,11 +221,28 @@ class Snapshots:
         if wanted.kind == "folder":
             path.mkdir()
         elif wanted.kind == "link":
-            os.symlink(self.blobs.get(wanted.digest) or b"", path)
+            os.symlink(data, path)
         else:
-            write_atomically(path, self.blobs.get(wanted.digest) or b"", new_mode=wanted.mode)
+            write_atomically(path, data, new_mode=wanted.mode)
             path.chmod(wanted.mode)
             drop_bytecode(path)
+
+
+def _encoded(folders: dict[str, _Seen]) -> bytes:
+    try:
+        return msgspec.msgpack.encode(folders)
+    except UnicodeEncodeError:  # the next process just reads such files again
+        return msgspec.msgpack.encode(
+            {
+                folder: {name: value for name, value in seen.items() if encodable(name) == name}
+                for folder, seen in folders.items()
+                if encodable(folder) == folder
+            }
+        )
+
+
+def _occupied(path: str) -> str:
+    return "it holds other files" if os.path.isdir(path) else "a file is in its folder's place"
 
 
 def _remove_folder(path: Path) -> None:

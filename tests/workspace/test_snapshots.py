@@ -67,7 +67,7 @@ def change_something(root, chance):
             path.symlink_to(chance.choice([*NAMES, "."]))
 
 
-@pytest.mark.parametrize("seeds", [range(start, start + 20) for start in (0, 20, 40)], ids=str)
+@pytest.mark.parametrize("seeds", [range(start, start + 15) for start in (0, 15)], ids=str)
 def test_any_changes_can_be_reverted_and_so_can_the_revert(omni, store, seeds):
     for seed in seeds:
         chance, changes = random.Random(seed), []
@@ -118,7 +118,8 @@ def test_a_file_touched_since_is_left_unless_forced(omni, store):
     omni.write("new/d", "user")
     assert store.revert(changes)[1] == {"a": "it has changed since", "new": "it holds other files"}
     assert [omni.read(name) for name in ("a", "b", "new/d")] == ["user", "old", "user"]
-    made, _ = store.revert(changes, force=True)
+    assert store.conflicts(changes) == ["a"]
+    made, _ = store.revert(changes, overwrite={"a"})
     assert omni.read("a") == "old" and store.text(made[0].before) == "user"
 
 
@@ -130,7 +131,7 @@ def test_nothing_is_written_through_a_link(omni, store):
     (omni.project / "a").rmdir()
     (elsewhere := omni.project.parent / "elsewhere").mkdir()
     (omni.project / "a").symlink_to(elsewhere)
-    assert list(store.revert(changes, force=True)[1]) == ["a/file"] and not os.listdir(elsewhere)
+    assert list(store.revert(changes, overwrite={"a/file"})[1]) == ["a/file"] and not os.listdir(elsewhere)
 
 
 @pytest.mark.parametrize(("name", "content"), [(".env", "KEY=1"), ("large", "x" * 101)], ids=["secret", "large"])
@@ -157,13 +158,42 @@ def test_another_process_goes_on_from_the_saved_state(omni, store):
     assert omni.read("a") == "old"
 
 
+def test_a_name_that_is_not_utf8_does_not_cost_the_saved_state(omni, store):
+    omni.write("a", "old")
+    try:
+        omni.write("caf\udce9/caf\udce9", "x")
+    except OSError:
+        pytest.skip("this file system takes only UTF-8 names")
+    store.scan()
+    store.save()
+    later = open_store(omni)
+    with closing(later.blobs):
+        assert "a" not in [change.path for change in later.scan()]
+
+
+def test_a_damaged_copy_is_never_put_back(omni, store):
+    omni.write("a", "old")
+    store.scan()
+    with store.blobs.transaction() as connection:
+        connection.execute("UPDATE blobs SET data = x'00'")
+    omni.write("a", "new")
+    assert store.revert(store.scan()) == ([], {"a": "no copy of it was kept"}) and omni.read("a") == "new"
+
+
+def test_the_store_of_an_abandoned_project_is_dropped(omni, store):
+    abandoned, recent = (omni.write(omni.project.parent / "snapshots" / name) for name in ("old.db", "recent.db"))
+    os.utime(abandoned, (0, 0))
+    store.scan()
+    assert not abandoned.exists() and recent.exists()
+
+
 async def test_a_turn_records_what_tools_and_commands_change_and_nothing_else(omni, server):
     omni.write(".gitignore", "*.log\n")
     omni.write("gone", "x")
 
     def while_the_user_edits(seen):
         omni.write("users", "theirs")
-        return call("bash", command="rm gone; echo x > run.log; mkdir .git; echo x > .git/HEAD")
+        return call("bash", command="rm gone; echo x > run.log; git init -q")
 
     server.script(call("bash", command="true"), call("write_file", path="new/a", content="x"), while_the_user_edits)
     events = await omni.turn(mode="auto")

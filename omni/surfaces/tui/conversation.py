@@ -12,12 +12,13 @@ SUBJECT_CHARACTERS = 2000  # an expanded call shows all of these
 
 
 class Conversation:
-    """Entries are only ever appended, so their positions hold. One that turns out void is left empty."""
+    """Entries hold their positions: one that turns out void is left empty, and only a rewind drops any."""
 
     def __init__(self, *, show_thinking: bool) -> None:
         self.entries: list[Entry] = []
         self._show_thinking, self._expanded = show_thinking, False
         self._streams: dict[type[Streamed], Streamed] = {}
+        self._turns: list[int] = []  # the entry at which each begins
         self._calls: dict[str, Call] = {}
         self._arguments: dict[str, Json] = {}  # a call that never starts is known only from the reply
 
@@ -35,7 +36,11 @@ class Conversation:
         match event:
             case ev.TurnStart(prompt=text) | ev.TurnSteer(text=text):
                 self._end_streams()
+                if isinstance(event, ev.TurnStart):
+                    self._turns.append(len(self.entries))
                 self.add(Prompt(text))
+            case ev.Rewound() if event.turn <= len(self._turns):
+                del self.entries[self._turns[event.turn - 1] :], self._turns[event.turn - 1 :]
             case ev.ReasoningDelta():
                 self._stream(Reasoning).append(event.text)
             case ev.TextDelta():

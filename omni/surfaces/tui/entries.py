@@ -69,11 +69,16 @@ class Remark(Entry):
 
 
 class Output(Entry):
+    """What a slash command printed. Diffs are coloured."""
+
     def __init__(self, text: str) -> None:
         self._text = text
 
     def rows(self) -> list[Row]:
-        return text_rows(self._text)
+        if not self._text.startswith("--- "):
+            return text_rows(self._text)
+        lines = (line for file in self._text.split("\n\n") for line in [("", ""), *diff_lines(file)])
+        return [Row(styled(line), INDENT, INDENT, style) for line, style in lines][1:]
 
 
 class Streamed(Entry):

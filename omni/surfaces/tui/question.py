@@ -26,6 +26,8 @@ class QuestionPanel(VerticalGroup):
         self._detail, self._choices = Static(markup=False), Static(markup=False)
         self.scroller = VerticalScroll(self._detail, can_focus=False)
         self._room = 0
+        self._offered: list[Content] = []
+        self._packed_for = 0  # a width
 
     def compose(self) -> ComposeResult:
         yield self.scroller
@@ -44,16 +46,28 @@ class QuestionPanel(VerticalGroup):
         if question.diff:
             lines += diff_lines(question.diff)
         self._detail.update(Content("\n").join(styled(revealed(text), style) for text, style in lines))
-        # A space that does not break keeps each key beside its label.
-        choices = (styled(f"[{c.key}]\xa0", "bold $warning") + styled(revealed(c.label)) for c in question.choices)
-        self._choices.update(Content("  ").join(choices))
+        self._offered = [styled(f"[{c.key}] ", "bold $warning") + styled(revealed(c.label)) for c in question.choices]
+        self._pack_choices()
         self.display = True
         self.scroller.scroll_home(animate=False)
+
+    def _pack_choices(self) -> None:
+        """As many to a line as fit whole, so that no label is parted from its key or runs into the next."""
+        self._packed_for = self.screen.size.width
+        room, lines = self._packed_for - self.styles.gutter.width - self.styles.margin.width, self._offered[:1]
+        for choice in self._offered[1:]:
+            if (joined := lines[-1] + Content("  ") + choice).cell_length <= room:
+                lines[-1] = joined
+            else:
+                lines.append(choice)
+        self._choices.update(Content("\n").join(lines))
 
     def _fit(self) -> None:
         """Takes what room the screen can spare, so that neither the choices nor the prompt are pushed off it."""
         if not self.display:
             return
+        if self._packed_for != self.screen.size.width:
+            self._pack_choices()
         widgets = self.screen.displayed_children
         fixed = [one for one in widgets if not (one.styles.height and one.styles.height.is_fraction)]
         taken = sum(one.outer_size.height for one in fixed) - self.scroller.outer_size.height

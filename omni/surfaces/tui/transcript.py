@@ -11,9 +11,11 @@ from textual.strip import Strip
 from textual.style import Style
 
 from omni.core import events as ev
+from omni.core.text import one_line
 from omni.surfaces.tui.conversation import Conversation
-from omni.surfaces.tui.entries import Entry
+from omni.surfaces.tui.entries import Entry, Remark
 from omni.surfaces.tui.rows import NOTHING
+from omni.surfaces.wording import Line
 
 BATCH_SECONDS = 1 / 30
 PAGE_ENTRIES = 80  # this many are laid out, and as many again whenever the reader nears the top
@@ -46,6 +48,8 @@ class Transcript(ScrollView, can_focus=False):
 
     def take(self, event: ev.Event) -> None:
         self._conversation.take(event)
+        if isinstance(event, ev.Rewound):
+            self._start_afresh()
         self._lay_out_soon()
 
     def add(self, entry: Entry) -> None:
@@ -54,9 +58,14 @@ class Transcript(ScrollView, can_focus=False):
 
     def replay(self, earlier: list[ev.Event]) -> None:
         self._conversation = Conversation(show_thinking=self._show_thinking)
-        self._first, self._starts = 0, []
         for event in earlier:
             self._conversation.take(event)
+            if isinstance(event, ev.FilesUndone):  # what the command said at the time is not stored
+                self._conversation.add(Remark(_undo_line(event)))
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._first, self._starts, self._lines = 0, [], []
         self.follow()
 
     def follow(self) -> None:
@@ -140,3 +149,8 @@ class Transcript(ScrollView, can_focus=False):
                 after_compact = entry.compact
             self._starts.append(len(self._lines))
             self._lines += lines
+
+
+def _undo_line(undo: ev.FilesUndone) -> Line:
+    names = one_line(", ".join(change.path for change in undo.changes), 120) or "no file"
+    return Line(f"{'Redid' if undo.is_redo else 'Undid'} prompt {undo.turn}: {names}")

@@ -143,6 +143,46 @@ async def test_all_of_a_long_question_can_be_read_in_a_small_window(start):
         await until(lambda: not user.app.query_one(QuestionPanel).display)
 
 
+@pytest.mark.parametrize("size", [(60, 14), (80, 24)], ids=str)
+async def test_four_choices_fit_with_each_label_beside_its_key(start, size):
+    wide = "Yes to `docker compose build` and `npm run integration` in this conversation"
+    labels = {"y": "Yes", "n": "No", "a": wide, "p": "Always, in this project"}
+    choices = tuple(ev.Choice(key, label) for key, label in labels.items())
+    async with start(size=size) as user:
+        user.session.emit(ev.Question("id", "Run this?", choices, command="docker compose build"))
+        await user.sees("[p] Always, in this project")
+        await user.sees("$ docker compose build")
+        lines = [line.strip("│ ") for line in user.screen.split("\n")]
+        assert "[y] Yes  [n] No" in lines and "[p] Always, in this project" in lines
+        assert f"[a] {wide}" in " ".join(lines) and "mock:" in user.screen
+
+
+async def test_rewound_turns_are_no_longer_shown_even_on_resuming(start):
+    async with start(call("write_file", path="a.txt", content="x"), {"text": "Written."}, mode="auto") as user:
+        for text, reply in [("apple", "Written."), ("/undo", "removed a.txt"), ("pear", "You said: ")]:
+            await user.submit(text)
+            await user.sees(reply)
+        await user.submit("/rewind 2")
+        await user.sees("Back to just before: pear")
+        assert "❯ apple" in user.screen and "❯ pear" not in user.screen and "You said" not in user.screen
+    async with start(continue_last=True) as user:
+        await user.sees("Undid prompt 1: a.txt")
+        assert "❯ apple" in user.screen and "pear" not in user.screen
+
+
+async def test_a_diff_is_coloured_but_not_its_headers(start, project):
+    (project / "a").write_text("-- old\n")
+    async with start(call("bash", command="echo new | tee a b"), {"text": "Written."}, mode="auto") as user:
+        await user.submit("go")
+        await user.sees("Written.")
+        await user.submit("/diff")
+        await user.sees("+++ b")
+        strips = user.app.screen._compositor.render_strips()
+        colours = {part.text.strip(): part.style.color for strip in strips for part in strip if part.style}
+        assert colours["--- a"] == colours["--- /dev/null"] == colours["+++ b"]
+        assert len({colours["--- a"], colours["--- old"], colours["+new"]}) == 3
+
+
 async def test_text_is_queued_until_the_model_gets_it(start, project):
     async with start(
         call("bash", command="echo $((6 * 7))x; until [ -e go ]; do sleep 0.1; done"), mode="auto"
