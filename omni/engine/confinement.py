@@ -13,6 +13,8 @@ from omni.engine.turn import Turn
 from omni.safety.gate import Decision
 from omni.safety.sandbox.sandbox import Confined, Sandbox
 
+MAX_NAMES = 10
+
 
 class Confiner:
     def __init__(self, sandbox: Sandbox) -> None:
@@ -24,6 +26,8 @@ class Confiner:
     ) -> str:
         """A guarded command was approved for the very thing that the sandbox would stop, so it runs outside."""
         shell = decision.shell
+        if decision.guarded or (shell and not self._sandbox.mechanism):
+            self._sandbox.survey()  # nothing will hide the secrets, so they must be known in order to be redacted
         if decision.guarded or not shell:
             return await run(None)
         if not (confined := self._sandbox.confine(writes=shell.kind != "read-only", uses_git=shell.uses_git)):
@@ -47,11 +51,16 @@ class Confiner:
         return output
 
     def _restore(self, turn: Turn, confined: Confined) -> str:
-        if not (names := encodable(", ".join(self._sandbox.restore(confined)[:10]))):
-            return ""
-        kept = f"Its version is in {self._sandbox.quarantine}."
-        turn.emit(Notice(f"A command changed {names}, which is protected, so that was undone. {kept}", "warning"))
-        return prompt("sandbox/restored", names=names)
+        restoration, told = self._sandbox.restore(confined), []
+        if names := _listed(restoration.restored):
+            kept = encodable(f" Its version is in {restoration.kept_in}.") if restoration.kept_in else ""
+            turn.emit(Notice(f"A command changed {names}, which is protected, so that was undone.{kept}", "warning"))
+            told.append(prompt("sandbox/restored", names=names))
+        if names := _listed(restoration.failed):
+            text = f"A command changed {names}, which is protected, and that could not be undone. Look at it."
+            turn.emit(Notice(text, "error"))
+            told.append(prompt("sandbox/not-restored", names=names))
+        return "\n".join(told)
 
     async def _may_leave(self, turn: Turn, call: ToolCall, why: str) -> bool:
         if turn.engine.executor.gate.mode == "plan":
@@ -63,3 +72,7 @@ class Confiner:
                 Permission(call.id, call.name, answer.choice == "y", "you were asked to let it leave the sandbox")
             )
         return bool(answer and answer.choice == "y")
+
+
+def _listed(names: list[str]) -> str:
+    return encodable(", ".join(names[:MAX_NAMES]) + f" and {len(names) - MAX_NAMES:,} more" * (len(names) > MAX_NAMES))

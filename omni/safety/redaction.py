@@ -30,7 +30,12 @@ _SHAPES = {
     "npm_": r"\bnpm_[A-Za-z0-9]{36}",
     "pypi-AgE": r"\bpypi-AgE[\w-]{50,}",
 }
-_SETTING = r"""(?m)^[ \t]*(?:export +)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|(\S+))"""
+_SETTING = (
+    r"""(?m)(?:^|(?<=[{,]))[ \t]*(?:export +|- +)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*"""
+    r"""(?:"([^"\n]*)"|'([^'\n]*)'|(?!\[?\{)(\S+))"""
+)
+# A password in a .netrc, and one line of a key, which may be shown without the key's first line.
+_UNNAMED = r"(?m)(?:^|\s)password[ \t]+([^\s=:]\S*)|^([A-Za-z0-9+/]{40,}=*)\r?$"
 
 
 class Redactor:
@@ -48,10 +53,12 @@ class Redactor:
 
     def learn_file(self, text: str) -> None:
         """From a secret file, where a long run of letters and digits is a secret by any name."""
+        settings = [("SECRET", "".join(found)) for found in re.findall(_UNNAMED, text)] + [("TEXT", text)]
         for name, *spellings in re.findall(_SETTING, text):
             value = "".join(spellings)
             is_random = re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{20,}", value)
-            self.learn({"SECRET" if is_random else re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name): value})
+            settings.append(("SECRET" if is_random else re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name), value))
+        self.learn({f"{number}_{name}": value for number, (name, value) in enumerate(settings)})
 
     def text(self, text: str) -> str:
         for secret in self._found_in(text):
@@ -60,7 +67,7 @@ class Redactor:
 
     def struct(self, value: Value) -> Value:
         """The same event or message, with every string in it redacted."""
-        plain = msgspec.to_builtins(value)
+        plain = msgspec.to_builtins(value, builtin_types=(bytes,))
         redacted = self._walk(plain)
         return value if redacted == plain else msgspec.convert(redacted, type(value))
 

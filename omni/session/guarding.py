@@ -1,6 +1,7 @@
 """Putting the safety layer together, with what it needs to know of the project."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from omni.config.settings import Settings
@@ -48,7 +49,7 @@ def make_redactor(setup: Setup) -> Redactor:
     redactor.learn(_configured_keys(setup.settings))
     workspace = Workspace(setup.paths.project)
     for name in filter(is_secret_name, os.listdir(workspace.root)):
-        redactor.learn_file(workspace.own_text(name, MAX_SECRET_FILE_BYTES) or "")
+        redactor.learn_file(workspace.own_text(str(workspace.resolve(name)), MAX_SECRET_FILE_BYTES) or "")
     return redactor
 
 
@@ -67,12 +68,17 @@ class _Surveyor:
     def survey(self, top: Path) -> Layout:
         workspace = self._workspaces.setdefault(top, Workspace(top))
         layouts = [self._layout(folder, workspace) for folder in workspace.listing.watched()]
-        secrets = tuple(path for layout in layouts for path in layout.secrets if path.exists())
+        secrets = tuple(path for layout in layouts for path in layout.secrets if os.path.exists(path))
         for path in secrets:
-            if self._learnt.get(path) != (changed := path.stat().st_ctime_ns):
+            with suppress(OSError):  # it has just gone
+                self._learn(path, workspace)
+        return Layout(secrets, tuple(path for layout in layouts for path in layout.repositories))
+
+    def _learn(self, secret: Path, workspace: Workspace) -> None:
+        for path in secret.iterdir() if secret.is_dir() else [secret]:
+            if self._learnt.get(path) != (changed := path.lstat().st_ctime_ns):
                 self._learnt[path] = changed
                 self._redactor.learn_file(workspace.own_text(str(path), MAX_SECRET_FILE_BYTES) or "")
-        return Layout(secrets, tuple(path for layout in layouts for path in layout.repositories))
 
     def _layout(self, folder: Folder, workspace: Workspace) -> Layout:
         known = self._known.get(folder.path)
@@ -80,7 +86,9 @@ class _Surveyor:
             names = [*filter(is_secret_name, (*folder.files, *folder.ignored_files))]
             names += SECRET_FOLDERS.intersection((*folder.folders, *folder.ignored_folders))
             paths = [Path(folder.path, name) for name in names]
-            secrets = tuple(path.resolve() for path in paths if is_secret_path(workspace.name(path)))
+            real = (Path(os.path.realpath(path)) for path in paths if is_secret_path(workspace.name(path)))
+            # A link with a secret's name may lead to a whole tree, such as a virtual environment.
+            secrets = tuple(path for path in real if path.name in SECRET_FOLDERS or not os.path.isdir(path))
             repositories = (Path(folder.path, ".git"),) if os.path.lexists(folder.path + ".git") else ()
             known = self._known[folder.path] = folder, Layout(secrets, repositories)
         return known[1]

@@ -1,6 +1,7 @@
 import pytest
 
 from omni.core.commands import Answer, Interrupt
+from omni.engine import Turn
 from tests.support import call
 
 WRITE = call("write_file", path="a", content="new\n")
@@ -79,3 +80,38 @@ async def test_guarded_paths_ask_even_in_auto(omni, server, reply):
     server.script(reply)
     events = await omni.turn(mode="auto")
     assert events.of("tool.denied") and "private" not in events.results[0].output
+
+
+@pytest.mark.parametrize(("answers", "mode"), [("yy", "build"), ("n", "plan"), ("", "plan")])
+async def test_only_a_person_ends_plan_mode(omni, server, answers, mode):
+    omni.configure(permissions={"autoAllow": ["request_build_mode"]})
+    server.script(call("request_build_mode", reason="ready"), WRITE)
+    async with omni.session(mode="plan", attended=bool(answers)) as chat:
+        await chat.say("go", answers)
+        assert chat.session.state.mode == mode and (omni.project / "a").exists() == (mode == "build")
+
+
+async def test_build_mode_cannot_be_requested_from_auto(omni):
+    assert "plan mode is not on" in (await omni.tool("request_build_mode", reason="why not")).output
+
+
+@pytest.mark.parametrize("mode", ["plan", "build", "auto"])
+async def test_the_harness_has_no_more_rights_than_the_model(omni, mode):
+    async with omni.session(mode=mode) as chat:
+        turn = Turn(chat.session.engine, "")
+        assert (await turn.call_tool("bash", {"command": "ls"})).ok
+        await turn.call_tool("bash", {"command": "touch a"})
+        await turn.call_tool("write_file", {"path": "b", "content": ""})
+        assert await turn.call_tool("read_file", {"path": ".env"}) is None
+    assert sorted(path.name for path in omni.project.iterdir()) == ["a", "b"] * (mode == "auto")
+
+
+async def test_a_file_that_changes_during_the_question_is_kept(omni, server):
+    server.script(WRITE)
+    async with omni.session(attended=True) as chat:
+        chat.submit("go")
+        question = (await chat.until("question"))[-1]
+        omni.write("a", "the user's")
+        chat.send(Answer(question.id, "y"))
+        assert not (await chat.until("session.idle")).results[0].ok
+    assert omni.read("a") == "the user's"

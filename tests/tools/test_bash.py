@@ -33,13 +33,13 @@ async def test_output_is_bounded_while_it_is_read(tmp_path):
 
 
 async def test_live_output_keeps_a_character_that_arrives_in_two_parts(omni, server):
-    server.script(call("bash", command=r"printf 'a\xc3'; until [ -e go ]; do sleep 0.01; done; printf '\xa9'"))
+    server.script(call("bash", command=r"printf 'first\na\xc3'; until [ -e go ]; do sleep 0.01; done; printf '\xa9\n'"))
     async with omni.session(mode="auto") as chat:
         chat.submit("go")
         await chat.until("tool.output")
         omni.write("go")
         await chat.until("turn.end")
-    assert "".join(event.text for event in chat.events.of("tool.output")) == "aé"
+    assert "".join(event.text for event in chat.events.of("tool.output")) == "first\naé\n"
 
 
 async def test_a_time_out_kills_the_group_and_keeps_the_output(omni, server, lifeline):

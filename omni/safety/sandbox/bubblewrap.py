@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Mapping
 
 from omni.core.launch import Launch
-from omni.safety.sandbox.rules import Confinement, needed
+from omni.safety.sandbox.rules import Confinement, access_of, needed
 
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/nix")
 
@@ -74,10 +74,13 @@ class Bubblewrap:
             if access != "hide":
                 words += ["--bind-try" if access == "write" else "--ro-bind-try", name, name]
             elif os.path.isdir(name):
-                words += ["--tmpfs", os.path.realpath(name)]
-                sealed += ["--remount-ro", os.path.realpath(name)]  # last, since deeper rules make their folders in it
+                words += ["--tmpfs", name]
+                sealed += ["--remount-ro", name]  # last, since deeper rules make their folders in it
             elif os.path.exists(name):
-                words += ["--ro-bind", os.devnull, os.path.realpath(name)]
+                words += ["--ro-bind", os.devnull, name]
+        for link, target in confinement.links.items():
+            if access_of(link, confinement.rules) == "hide":
+                words += ["--symlink", str(target), str(link)]
         words += [*sealed, "--chdir", str(confinement.project), "--"]
         return Launch(confinement.environment, words, self._namespaces)
 

@@ -11,6 +11,7 @@ import landlockpy
 from landlockpy import AccessFS, AccessNet, Ruleset, Scope
 
 from omni.core.launch import Launch
+from omni.safety.sandbox.capabilities import capability_dropper
 from omni.safety.sandbox.rules import Access, Confinement, Rules, access_of
 from omni.safety.sandbox.seccomp import network_filter
 
@@ -29,14 +30,13 @@ class Landlock:
         """Raises `OSError` where the kernel lacks it."""
         if landlockpy.abi_version() < OLDEST_ABI:
             raise OSError("Landlock is off, or Linux is older than 6.2")
-        self._close_network = network_filter()
+        self._close_network, self._drop_capabilities = network_filter(), capability_dropper()
         self._temporary = Path(tempfile.mkdtemp(prefix="omni-"))
         self._ruleset: Ruleset | None = None
 
     def launch(self, confinement: Confinement) -> Launch:
         project = confinement.project
-        rules: Rules = {path: access for path, access in confinement.rules.items() if project not in path.parents}
-        rules[Path("/dev")] = "hide"
+        rules: Rules = {**confinement.rules, Path("/dev"): "hide"}
         if self._ruleset:
             self._ruleset.close()
         ruleset = self._ruleset = Ruleset(handled_net=AccessNet.NONE, scoped=Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET)
@@ -51,6 +51,7 @@ class Landlock:
 
         def prepare() -> None:
             ruleset.restrict()
+            self._drop_capabilities()
             if not confinement.network:
                 self._close_network()
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from msgspec import Struct
 from omni.safety.places import PROTECTED_FILES, PROTECTED_FOLDERS, Places
 from omni.safety.sandbox.rules import Rules
 
-GIT_SETTINGS = ("config", "config.worktree", "hooks")
+GIT_SETTINGS = ("config", "config.worktree", "commondir", "hooks")
 
 
 class Layout(Struct, frozen=True):
@@ -25,17 +26,19 @@ def surrounding_repository(places: Places) -> Path:
     for folder in (places.project, *places.project.parents):
         if places.home.is_relative_to(folder):
             break
-        if (folder / ".git").exists():
+        if os.path.exists(folder / ".git"):
             return folder
     return places.project
 
 
 def git_folders(dot_git: Path) -> list[Path]:
     """Where a `.git` keeps its data. A file may point anywhere, so only what git itself lays out is believed."""
-    if dot_git.is_dir():
+    if os.path.islink(dot_git):
+        return []
+    if os.path.isdir(dot_git):
         return [dot_git]
-    with suppress(OSError, UnicodeError):
-        if named := re.match(r"gitdir: (.+)", dot_git.read_text()):
+    with suppress(OSError, ValueError):
+        if dot_git.is_file() and (named := re.match(r"gitdir: (.+)", dot_git.read_text())):
             folder = Path(os.path.realpath(dot_git.parent / named[1]))
             if folder.parent.name == "worktrees" and (folder / "gitdir").read_text().strip() == str(dot_git):
                 return [folder.parent.parent, folder]
@@ -44,12 +47,18 @@ def git_folders(dot_git: Path) -> list[Path]:
     return []
 
 
+def real_paths(paths: Iterable[Path], project: Path, bounds: Sequence[Path]) -> set[Path]:
+    """Where those that exist lead. A link counts only within `bounds`, so that it cannot show what is hidden."""
+    found = (Path(os.path.realpath(path)) for path in paths if os.path.exists(path))
+    return {path for path in found if any(map(path.is_relative_to, bounds)) and not project.is_relative_to(path)}
+
+
 def project_rules(project: Path, top: Path, layout: Layout, *, writes: bool, uses_git: bool) -> Rules:
     """Only a command that runs git by name may write to a repository, whose history no snapshot holds."""
     rules: Rules = {top: "read", project: "write" if writes else "read"}
     protected = [project / name for name in (*PROTECTED_FOLDERS, *PROTECTED_FILES)] + list(layout.repositories)
-    rules |= {path: "read" for path in protected if os.path.exists(path) and not os.path.islink(path)}
-    for folder in (folder for dot_git in layout.repositories for folder in git_folders(dot_git)):
-        rules[folder] = "write" if writes and uses_git else "read"
-        rules |= {folder / name: "read" for name in GIT_SETTINGS if (folder / name).exists()}
+    folders = [folder for dot_git in layout.repositories for folder in git_folders(dot_git)]
+    protected += [folder / name for folder in folders for name in GIT_SETTINGS]
+    rules |= dict.fromkeys(real_paths(protected, project, [top, *folders]), "read")
+    rules |= dict.fromkeys(folders, "write" if writes and uses_git else "read")
     return rules | dict.fromkeys(layout.secrets, "hide")

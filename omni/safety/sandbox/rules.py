@@ -31,6 +31,7 @@ _CACHES = """.cache .npm .cargo/registry .cargo/git go/pkg .m2/repository .gradl
     .gradle/native .bun/install .yarn/berry .local/share/pnpm/store .nuget/packages Library/Caches Library/pnpm/store"""
 _SECRETS_IN_CACHES = """.cache/huggingface/token .cache/huggingface/stored_tokens .cache/mozilla .cache/chromium
     .cache/google-chrome"""
+_USUAL_IN_CACHE = "pip uv pypoetry pre-commit go-build node node-gyp yarn pnpm deno composer"
 _CREDENTIAL = re.compile(rb"(?i)token|passw|_auth|authorization|secret|://[^/\s:@]+:[^/\s@]+@|://\w{20,}@")
 # Each of these leads to a program of the user's that would do the command's bidding.
 _DOORS_IN_TEMP = re.compile(r"tmux-\d+|ssh-\w+|\.(?:X11|ICE)-unix|dbus-\w+|vscode-.*\.sock|krb5cc_\w+|gpg-\w+|nvim.*")
@@ -42,6 +43,7 @@ class Confinement(Struct, frozen=True):
     project: Path
     environment: Mapping[str, str]
     network: bool
+    links: Mapping[Path, Path] = {}  # the links on the way to what may be used, and where they lead
 
 
 class Mechanism(Protocol):
@@ -58,10 +60,10 @@ def machine_rules(
 ) -> Rules:
     """The user's home is hidden but for their tools, since any file in it may hold a key."""
     home = places.home
-    rules: Rules = dict.fromkeys([home, *map(Path, _HIDDEN.split())], "hide")
+    rules: Rules = dict.fromkeys([*[home] * (home != home.parent), *map(Path, _HIDDEN.split())], "hide")
     tools = [*map(Path, _READABLE.split()), *(home / name for name in _TOOLCHAINS.split())]
     tools += [
-        *_installations(environment, home),
+        *(path for path in _installations(environment, home) if not path.is_relative_to(places.project)),
         *(home / name for name in _SETTINGS.split() if _is_harmless(home / name)),
     ]
     tools += [folder / name for folder in places.state[:1] for name in ("skills", "agents")]
@@ -72,7 +74,20 @@ def machine_rules(
     rules |= {Path(os.path.expanduser(name)): "write" for name in writable}
     secret = [*places.state, *(home / name for name in (*SECRET_FOLDERS, *_SECRETS_IN_CACHES.split()))]
     rules |= dict.fromkeys(secret, "hide")
-    return {places.project / path: access for path, access in rules.items() if os.path.exists(places.project / path)}
+    whole = ((Path(os.path.normpath(places.project / path)), access) for path, access in rules.items())
+    return {path: access for path, access in whole if os.path.exists(path)}
+
+
+def resolved(rules: Rules) -> tuple[Rules, dict[Path, Path]]:
+    """The same rules for the real paths, so that no second name escapes one, and the links that led there."""
+    real: Rules = {}
+    links: dict[Path, Path] = {}
+    for path, access in rules.items():
+        real[Path(os.path.realpath(path))] = access
+        for one in (path, *path.parents) if access != "hide" else ():
+            if os.path.islink(one):
+                links[Path(os.path.realpath(one.parent), one.name)] = Path(os.path.realpath(one))
+    return real, links
 
 
 def temporary_folders(environment: Mapping[str, str]) -> list[Path]:
@@ -81,12 +96,12 @@ def temporary_folders(environment: Mapping[str, str]) -> list[Path]:
 
 
 def doors(folders: Sequence[Path]) -> Rules:
-    """The sockets in the temporary folders of terminals, key agents and desktops."""
+    """The sockets and tickets in the temporary folders of terminals, key agents and desktops."""
     found: Rules = {}
     for folder in folders:
         with suppress(OSError):
             found |= {folder / name: "hide" for name in os.listdir(folder) if _DOORS_IN_TEMP.fullmatch(name)}
-    return found
+    return {path: access for path, access in found.items() if not os.path.islink(path)}
 
 
 def access_of(path: Path, rules: Rules) -> Access:
@@ -105,9 +120,9 @@ def _installations(environment: Mapping[str, str], home: Path) -> Iterator[Path]
     """What PATH and its like point to. A `bin` needs the folder that it is in, if that is a plain installation."""
     names = [*environment.get("PATH", "").split(os.pathsep), *map(environment.get, _TOOL_VARIABLES)]
     for folder in (Path(name) for name in names if name and os.path.isabs(name)):
-        is_installation = folder.name == "bin" and folder.parent != home / ".local" and (folder.parent / "lib").is_dir()
+        is_installation = folder.name == "bin" and folder.parent != home / ".local" and os.path.isdir(folder / "../lib")
         for one in (folder, folder.parent) if is_installation else (folder,):
-            if not home.is_relative_to(one):
+            if not home.is_relative_to(os.path.realpath(one)):
                 yield one
 
 
@@ -120,6 +135,9 @@ def _is_harmless(path: Path) -> bool:
 
 def _make_caches(home: Path) -> None:
     """A tool cannot make its own cache in a home that it may not write to."""
-    for name in (".cache", ".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle/caches"):
+    names = [".cache", ".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle/caches"]
+    if any(os.path.exists(home / name) for name in _SECRETS_IN_CACHES.split()):  # nor, under Landlock, beside these
+        names += [f".cache/{name}" for name in _USUAL_IN_CACHE.split()]
+    for name in names:
         with suppress(OSError):
             (home / name).mkdir(exist_ok=True)

@@ -1,5 +1,6 @@
 """One session's sandbox: the mechanism that this machine offers, and each command's confinement."""
 
+import os
 import re
 import shutil
 import sys
@@ -14,12 +15,24 @@ from omni.config.settings import SandboxSettings
 from omni.core.launch import Launch
 from omni.safety.places import Places
 from omni.safety.sandbox.project import Layout, project_rules, surrounding_repository
-from omni.safety.sandbox.restoring import Watch
-from omni.safety.sandbox.rules import Confinement, Mechanism, Rules, access_of, doors, machine_rules, temporary_folders
+from omni.safety.sandbox.restoring import Restoration, Watch
+from omni.safety.sandbox.rules import (
+    Confinement,
+    Mechanism,
+    Rules,
+    access_of,
+    doors,
+    machine_rules,
+    resolved,
+    temporary_folders,
+)
 from omni.safety.secrets import is_secret_variable
 
 _DOOR_VARIABLES = frozenset({"SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "TMUX", "GPG_AGENT_INFO", "XDG_RUNTIME_DIR"})
-_REFUSED = r"(?i)read-only file system|permission denied|operation not permitted|resource busy|\bE(?:ACCES|ROFS|PERM)\b"
+_REFUSED = (
+    r"(?i)read-only file system|permission denied|operation not permitted|resource busy|\bE(?:ACCES|ROFS|PERM|BUSY)\b"
+    r"|unsupported file type|can only add regular files|could not (?:write|lock) config file|out of pty devices"
+)
 _NO_NETWORK = r"(?i)network is unreachable|not resolve|name resolution|ENETUNREACH|EAI_AGAIN|ENOTFOUND|couldn't connect"
 _NO_KEYS = r"(?i)\(publickey|host key verification|could not read username|docker daemon|unable to locate credentials"
 
@@ -58,6 +71,8 @@ class Sandbox:
         for name, make in _MECHANISMS.items() if self.is_wanted else ():
             if self._settings.mechanism in (name, "auto") and (name == "seatbelt") == (sys.platform == "darwin"):
                 try:
+                    if name == "bubblewrap" and os.geteuid() == 0 and self._places.project.stat().st_uid != 0:
+                        raise OSError("in it, root cannot write to another user's project")
                     return make(self._environment)
                 except (OSError, ImportError) as error:
                     self._faults.append(f"{name}: {error}")
@@ -77,26 +92,30 @@ class Sandbox:
         """`None` if there is no mechanism."""
         if not (mechanism := self.mechanism):
             return None
-        project, layout = self._places.project, self._survey(self._top)
-        machine = self._machine | doors(self._temporary)
-        rules = machine | project_rules(project, self._top, layout, writes=writes, uses_git=uses_git)
-        rules |= {path: "hide" for path in self._places.state if path in machine and path != project}
-        shows_secrets = not mechanism.guards_inside and any(
-            access == "hide" and project in path.parents for path, access in rules.items()
+        project, layout = self._places.project, self.survey()
+        (machine, links), shut = self._machine, doors(self._temporary)
+        own, network = (
+            project_rules(project, self._top, layout, writes=writes, uses_git=uses_git),
+            self._settings.network,
         )
-        confinement = Confinement(rules, project, self._environment, self._settings.network and not shows_secrets)
-        watch = Watch(project, layout.repositories, layout.secrets, shields=mechanism.guards_inside) if writes else None
+        if not mechanism.guards_inside:
+            # Whatever it hides, nothing new can be made beside. It keeps commands from sockets in another way.
+            shut = {path: access for path, access in shut.items() if os.path.isfile(path)}
+            own = {path: access for path, access in own.items() if project not in path.parents}
+            network &= not any(path.is_relative_to(project) for path in layout.secrets)
+        rules = machine | shut | own
+        rules |= {path: "hide" for path in self._places.state if path in machine and path != project}
+        confinement = Confinement(rules, project, self._environment, network, links)
+        watch = Watch(self._places, self._top, layout, shields=mechanism.guards_inside) if writes else None
         return Confined(mechanism.launch(confinement), confinement, watch)
 
-    def restore(self, confined: Confined) -> list[str]:
-        """The protected files that the command changed, and that have been put back."""
-        if not confined.watch:
-            return []
-        return confined.watch.restore(self._survey(self._top).repositories, self.quarantine)
+    def survey(self) -> Layout:
+        """Looks over the project, which is also how its secrets become known."""
+        return self._survey(self._top)
 
-    @property
-    def quarantine(self) -> Path:
-        return self._places.state[0] / "quarantine"
+    def restore(self, confined: Confined) -> Restoration:
+        """Puts back the protected files that the command changed."""
+        return confined.watch.restore(self.survey().repositories) if confined.watch else Restoration()
 
     def obstacle(self, confined: Confined, output: str) -> str:
         """Why the sandbox may be what made a command fail, to judge by what it printed."""
@@ -106,8 +125,15 @@ class Sandbox:
         if re.search(_NO_KEYS, output):
             return prompt("sandbox/keys")
         missing = re.findall(r"(/[^\s:'\"]+)", "\n".join(re.findall(r"(?im)^.*(?:no such file|ENOENT).*$", output)))
-        if any(access_of(path, confinement.rules) == "hide" and path.exists() for path in map(Path, missing[:20])):
+        if any(
+            access_of(path, confinement.rules) == "hide" and os.path.exists(path) for path in map(Path, missing[:20])
+        ):
             return prompt("sandbox/files")
+        for line, name in re.findall(r"(?m)(^.*: (\S+): Permission denied$)", output):
+            path = Path(os.path.realpath(confinement.project / name))
+            is_ours = path.is_relative_to(confinement.project) and access_of(path, confinement.rules) == "write"
+            if is_ours and os.path.exists(path):  # its own mode is the cause, as when a script is not executable
+                output = output.replace(line, "")
         return prompt("sandbox/files") if re.search(_REFUSED, output) else ""
 
     def close(self) -> None:
@@ -119,8 +145,9 @@ class Sandbox:
         return surrounding_repository(self._places)
 
     @cached_property
-    def _machine(self) -> Rules:
-        return machine_rules(self._places, self._environment, self._settings.readable, self._settings.writable)
+    def _machine(self) -> tuple[Rules, dict[Path, Path]]:
+        settings = self._settings
+        return resolved(machine_rules(self._places, self._environment, settings.readable, settings.writable))
 
     @cached_property
     def _temporary(self) -> list[Path]:
