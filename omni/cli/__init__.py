@@ -8,6 +8,7 @@ from importlib import import_module
 
 SUBCOMMANDS = {
     "doctor": "check the config, the model server and the state folder",
+    "mcp": "add, list, remove or log in to MCP servers",
     "permissions": "explain how a shell command would be judged",
     "probe": "measure the model, and explain how Omni will drive it",
     "sessions": "list earlier conversations",

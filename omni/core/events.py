@@ -109,7 +109,7 @@ class ModelRetry(_Event, frozen=True, tag="model.retry"):
 class ModelUsage(_Event, frozen=True, tag="model.usage"):
     """One request ended, after `seconds`, of which `waited` passed before its first token.
 
-    The counts are `estimated` when Omni stopped the reply, since a server sends its own only at the end.
+    The counts are `estimated` when the server sent none, as when Omni stopped the reply before its end.
     """
 
     usage: Usage
@@ -195,6 +195,7 @@ class FilesChanged(_Event, frozen=True, tag="files.changed"):
 
     changes: tuple[FileChange, ...]
     unwatched: bool = False
+    set_aside: bool = False  # the turn's work is out only for a moment, and the next such event puts it back
 
 
 class FilesUndone(_Event, frozen=True, tag="files.undone"):

@@ -3,6 +3,7 @@
 import shlex
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from omni.config.bundled import prompt
@@ -87,7 +88,7 @@ async def _ask(turn: Turn, gate: Gate, petition: Petition, action: Action, decis
         title=encodable(_title(petition, action, decision)),
         choices=(YES, *(wider if rules else ()), NO),
         reason=reason,
-        command=action.command,
+        command=action.command or _subject(petition),
         diff=encodable(diff),
     )
     blocks = action.effect is not Effect.SWITCH_MODE  # a plan is finished whether or not it is taken up
@@ -110,9 +111,17 @@ async def _ask(turn: Turn, gate: Gate, petition: Petition, action: Action, decis
     return f"you approved {what}"
 
 
+def _subject(petition: Petition) -> str:
+    """What a call that has neither a command nor a file would send."""
+    arguments = petition.call.arguments
+    if petition.tool.effect is Effect.EXTERNAL:
+        return msgspec.json.format(msgspec.json.encode(arguments)).decode()
+    return str(arguments.get("url", ""))
+
+
 def _title(petition: Petition, action: Action, decision: Decision) -> str:
     if action.effect is Effect.SWITCH_MODE:
         return f"Switch to build mode? The model says: {petition.arguments.reason}"
     if action.effect is Effect.EXECUTE:
         return "Run this outside the sandbox?" if decision.guarded else "Run this command?"
-    return f"Allow {action.tool} {petition.context.workspace.name(action.path) if action.path else ''}?"
+    return f"Allow {action.tool}{f' {petition.context.workspace.name(action.path)}' if action.path else ''}?"

@@ -1,36 +1,41 @@
 """The one path to a side effect: validate, permit, sandbox, run, clip."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 import msgspec
 
+from omni.config.bundled import prompt
 from omni.core.errors import OmniError, ToolError
 from omni.core.events import HarnessCall, ToolDenied, ToolOutput, ToolResult, ToolStart
 from omni.core.launch import Launch
-from omni.core.messages import ToolCall
+from omni.core.messages import Image, ToolCall
 from omni.core.text import clip, encodable
 from omni.core.tool import Effect
 from omni.engine.approval import Petition, Refused, permit
 from omni.engine.confinement import Confiner
+from omni.engine.toolbox import Toolbox
 from omni.engine.turn import Turn
 from omni.safety.gate import Gate
-from omni.tools import AnyTool, ToolContext
+from omni.tools import ToolContext
 
 MAX_RESULT_BYTES = 64 * 1024
+MIN_RESULT_BYTES = 600
 RECORDED_BYTES = 1024  # of a result that only the harness reads
 
 
 class Executor:
-    def __init__(self, tools: Mapping[str, AnyTool], context: ToolContext, gate: Gate) -> None:
-        self.tools, self.context, self.gate = tools, context, gate
+    def __init__(self, toolbox: Toolbox, context: ToolContext, gate: Gate) -> None:
+        self.toolbox, self.tools, self.context, self.gate = toolbox, toolbox.tools, context, gate
+        self.room = MAX_RESULT_BYTES  # for the results of the next step, which a small window lowers
+        self._share = MAX_RESULT_BYTES
         self._confiner = Confiner(gate.sandbox)
-        self.specs = {name: tool.spec for name, tool in tools.items()}
 
     async def run_all(self, turn: Turn, calls: Sequence[ToolCall]) -> list[ToolResult]:
         """Neighbouring reads run together. Anything else waits for all before it, and runs alone."""
         results: list[ToolResult] = []
+        self._share = min(max(int(self.room / max(len(calls) / 2, 1)), MIN_RESULT_BYTES), MAX_RESULT_BYTES)
         for are_reads, group in groupby(calls, self._is_read):
             batch = list(group)
             if are_reads and len(batch) > 1:
@@ -45,11 +50,15 @@ class Executor:
             result = await self._result(turn, call, approved)
         except Refused:
             return None
-        turn.emit(HarnessCall(call.name, call.arguments, result.ok, clip(result.output, RECORDED_BYTES)))
+        turn.emit(HarnessCall(call.name, call.arguments, result.ok, self._clip(result.output, RECORDED_BYTES)))
         return result
 
     def would_run(self, call: ToolCall) -> bool:
-        return self._validate(call).judge(self.gate)[1].verdict == "allow"
+        return self._validate(call, self.context).judge(self.gate)[1].verdict == "allow"
+
+    def _clip(self, text: str, limit: int) -> str:
+        """Half of a secret would not be recognised later."""
+        return clip(self.context.redactor.text(text), limit)
 
     def _is_read(self, call: ToolCall) -> bool:
         return call.name in self.tools and self.tools[call.name].effect is Effect.READ
@@ -73,9 +82,11 @@ class Executor:
         return result
 
     async def _result(self, turn: Turn, call: ToolCall, approved: bool) -> ToolResult:
+        images: list[Image] = []
+        context = self._context_for(turn, call, images)
         ok = False
         try:
-            output, ok = await self._attempt(turn, call, approved), True
+            output, ok = await self._attempt(turn, self._validate(call, context, approved)), True
         except ToolError as error:
             output = str(error)
         except OSError as error:
@@ -84,32 +95,44 @@ class Executor:
             raise
         except Exception as error:  # a tool's own bug is a failed call, not a failed turn
             output = f"{call.name} failed: {error!r}"
-        result = ToolResult(call.id, call.name, ok, clip(output, MAX_RESULT_BYTES))
+        if call.by_harness:
+            output = clip(output, MAX_RESULT_BYTES)
+        elif len(output.encode(errors="replace")) > context.room:
+            output = f"{self._clip(output, context.room - 100)}\n{prompt('window/clipped')}"
+        result = ToolResult(call.id, call.name, ok, encodable(output), tuple(images))
         for hook in turn.engine.hooks:
             result = await hook.after_call(turn, call, result)
         return result
 
-    async def _attempt(self, turn: Turn, call: ToolCall, approved: bool) -> str:
-        petition = self._validate(call, approved)
+    def _context_for(self, turn: Turn, call: ToolCall, images: list[Image]) -> ToolContext:
+        if call.by_harness:
+            return self.context
+        return msgspec.structs.replace(
+            self.context,
+            room=self._share,
+            attach=None if turn.engine.provider.info.images is False else images.append,
+            show=lambda text: turn.emit(ToolOutput(call.id, text)),
+        )
+
+    async def _attempt(self, turn: Turn, petition: Petition) -> str:
+        call, context = petition.call, petition.context
         decision, diff = await permit(turn, self.gate, petition)
         only_reads = petition.tool.effect is Effect.READ or bool(decision.shell and decision.shell.kind == "read-only")
         for hook in turn.engine.hooks:
             await hook.before_call(turn, call, only_reads)
-        context = self.context
         if not call.by_harness:
-            turn.emit(ToolStart(call.id, call.name, call.arguments, clip(diff, MAX_RESULT_BYTES)))
-            context = msgspec.structs.replace(context, show=lambda text: turn.emit(ToolOutput(call.id, text)))
+            turn.emit(ToolStart(call.id, call.name, call.arguments, self._clip(diff, MAX_RESULT_BYTES)))
 
         async def run(launch: Launch | None) -> str:
             return await petition.tool.run(petition.arguments, msgspec.structs.replace(context, launch=launch))
 
         return await self._confiner.run(turn, call, decision, run)
 
-    def _validate(self, call: ToolCall, approved: bool = False) -> Petition:
+    def _validate(self, call: ToolCall, context: ToolContext, approved: bool = False) -> Petition:
         if call.problem:
             raise ToolError(call.problem)
         tool = self.tools[call.name]
         try:
-            return Petition(call, tool, msgspec.convert(call.arguments, tool.arguments), self.context, approved)
+            return Petition(call, tool, msgspec.convert(call.arguments, tool.arguments), context, approved)
         except msgspec.ValidationError as error:
             raise ToolError(f"{error}. Correct the arguments and call {call.name} again.") from None

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
+from omni.core.errors import OmniError
 from omni.core.events import Status, ToolResult
 from omni.core.messages import AssistantMessage, ToolCall
+from omni.core.provider import Request
 from omni.core.signals import Rung, Signal
 
 if TYPE_CHECKING:
@@ -32,6 +34,9 @@ class Driver(Protocol):
 
     name: str
 
+    def next_request(self, turn: "Turn") -> Request | None:
+        """What `step` would send now, if that is made from the history."""
+
     async def step(self, turn: "Turn") -> Step: ...
 
 
@@ -50,6 +55,10 @@ class Hook:
 
     def while_streaming(self, turn: "Turn", text: str) -> bool:
         """Sees the reply's text or reasoning so far, every few hundred characters. True cuts it off."""
+        return False
+
+    async def on_error(self, turn: "Turn", error: OmniError) -> bool:
+        """The step's request failed. True means that the cause is mended, and the step starts again."""
         return False
 
     def on_signal(self, turn: "Turn", signal: Signal) -> Rung | None:

@@ -6,15 +6,16 @@ from collections.abc import Awaitable, Callable
 from omni.config.bundled import prompt
 from omni.core.errors import OmniError
 from omni.core.events import ModelReply, ToolResult, TurnEnd, TurnStart, TurnSteer
+from omni.core.messages import Image
 from omni.engine.hooks import Hook, Stop
 from omni.engine.turn import Engine, Turn
 
 
-async def run_turn(engine: Engine, text: str) -> TurnEnd:
+async def run_turn(engine: Engine, text: str, images: tuple[Image, ...] = ()) -> TurnEnd:
     """Always ends with one `TurnEnd`, and with every call answered. Cancelling it is how a turn is interrupted."""
     turn = Turn(engine, text)
     _answer_open_calls(turn)  # left by a crash
-    turn.emit(TurnStart(text))
+    turn.emit(TurnStart(text, images))
     try:
         stop = await _work(turn)
     except asyncio.CancelledError:
@@ -49,7 +50,13 @@ async def _step(turn: Turn) -> Stop | None:
         turn.emit(TurnSteer(engine.steering.popleft()))
     if stop := await _first_stop(turn, lambda hook: hook.before_request(turn)):
         return stop
-    step = await engine.driver.step(turn)
+    try:
+        step = await engine.driver.step(turn)
+    except OmniError as error:
+        for hook in engine.hooks:
+            if await hook.on_error(turn, error):
+                return None
+        raise
     reply = step.message
     turn.steps += 1
     turn.answer = "" if reply.calls else reply.text

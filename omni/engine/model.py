@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from contextlib import aclosing
 
-import msgspec
 from msgspec import Struct
 
+from omni.context.fitting import BYTES_PER_TOKEN, parts_of
 from omni.core.errors import PassingError, ProviderError
 from omni.core.events import Event, ModelRetry, ModelUsage, ReasoningDelta, TextDelta, Waiting
 from omni.core.messages import Usage
@@ -16,7 +16,6 @@ from omni.core.provider import Finish, Provider, RawCall, Reasoning, Reply, Requ
 BACKOFF_SECONDS = (0.5, 1, 2, 4, 8)
 MAX_RETRY_AFTER = 120
 LOOK_EVERY = 200  # characters
-CHARACTERS_PER_TOKEN = 3.5
 
 
 class Listener(Struct, frozen=True):
@@ -69,10 +68,13 @@ async def _collect(provider: Provider, request: Request, listener: Listener) -> 
                     break
                 if len(text) % LOOK_EVERY < len(chunk.text) and listener.cuts_off(text):
                     break
-    usage = finish.usage if finish else Usage(int(len(msgspec.json.encode(request)) / CHARACTERS_PER_TOKEN), pieces)
+    is_counted = bool(finish and finish.usage.input)  # a reply that was stopped, or a terse server, gives no counts
+    usage = (
+        finish.usage if finish and is_counted else Usage(int(sum(parts_of(request).values()) / BYTES_PER_TOKEN), pieces)
+    )
     price = provider.info.price
     seconds = round(time.monotonic() - started, 3)
-    listener.emit(ModelUsage(usage, seconds, round(waited, 3), not finish, price.of(usage) if price else None))
+    listener.emit(ModelUsage(usage, seconds, round(waited, 3), not is_counted, price.of(usage) if price else None))
     return Reply(
         said[Text], said[Reasoning], tuple(calls), not finish or finish.cut_off, usage, finish and finish.replay
     )

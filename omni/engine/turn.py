@@ -16,7 +16,8 @@ from omni.core.events import Event, FilesChanged, ModelAside, ModelUsage, Note, 
 from omni.core.messages import Json, ToolCall, ToolMessage, Usage, new_id
 from omni.core.provider import Provider, Reply, Request
 from omni.core.signals import Rung, Signal
-from omni.engine.hooks import Driver, Hook, Stop
+from omni.core.tool import ToolSpec
+from omni.engine.hooks import Driver, Hook, Step, Stop
 from omni.engine.model import Listener, ask_model
 from omni.workspace.snapshots import Snapshots
 
@@ -80,6 +81,14 @@ class Turn:
             self.aborted = stop
             self._task.cancel()
 
+    def offered(self, own: Sequence[ToolSpec]) -> list[ToolSpec]:
+        """The tools to put in the next request, given a driver's own choice of the built-in ones."""
+        executor, window = self.engine.executor, self.engine.provider.info.window
+        return executor.toolbox.offered(own, window, is_planning=executor.gate.mode == "plan")
+
+    async def read(self, reply: Reply) -> Step:
+        return Step(await self.engine.executor.toolbox.read(reply), reply.cut_off)
+
     async def ask_model(self, request: Request) -> Reply:
         """The next step of the conversation, streamed to the user."""
         listener = Listener(self.emit, "Waiting for the model", self._cuts_off)
@@ -111,12 +120,12 @@ class Turn:
         """Whether a call would run without anyone being asked."""
         return self.engine.executor.would_run(ToolCall(new_id(), name, arguments))
 
-    def revert(self, changes: Sequence[FileChange]) -> list[FileChange]:
+    def revert(self, changes: Sequence[FileChange], *, set_aside: bool = False) -> list[FileChange]:
         """Takes back changes of this turn's, but for files that someone has touched since. Returns what that did."""
         made, _ = self.engine.snapshots.revert(net_changes(changes))
         if made:
             self.changes += made
-            self.emit(FilesChanged(tuple(made)))
+            self.emit(FilesChanged(tuple(made), set_aside=set_aside))
         return made
 
     def _redacted(self, request: Request) -> Request:

@@ -39,8 +39,10 @@ class Approvals:
     def covering(self, tool: str, verdict: Verdict | None) -> str:
         """The rule or rules that approve a call, or nothing. Every part of a command needs one."""
         rules = self.listed()
-        if tool in rules:
-            return tool
+        # `bash` stands for every way to run a command, and `mcp__SERVER` for all of that server's tools.
+        names = (tool, "bash") if verdict else (tool, "__".join(tool.split("__")[:2]))
+        if named := next((name for name in names if name in rules), ""):
+            return named
         prefixes = [tuple(shlex.split(rule)) for rule in rules if rule not in self._tools]
         found = [_prefix_of(part, prefixes) for part in (verdict and verdict.parts) or ()]
         return ", ".join(dict.fromkeys(found)) if found and all(found) else ""

@@ -1,5 +1,6 @@
 """The permission step: whether a call runs, needs approval, or is refused."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -49,8 +50,12 @@ class Gate:
             return Decision("deny", "plan mode is not on")
         if action.effect is Effect.EXECUTE:
             return self._for_command(action)
+        if action.effect is Effect.FETCH:
+            return self._by_mode(action, "it contacts a web site", None)
         if action.effect is not Effect.READ and self.mode == "plan":
             return Decision("deny", "plan mode changes nothing")
+        if action.effect is Effect.EXTERNAL:
+            return self._by_mode(action, "an MCP server's tool can do anything", None)
         if guard := self._guard(action):
             return Decision("ask", guard, guarded=True)
         if action.effect is Effect.READ:
@@ -98,6 +103,7 @@ class Gate:
             return f"{action.name} may hold secrets"
         if kind in ("personal", "system"):
             return f"{action.path} is outside the project"
-        if kind == "protected" and action.effect is not Effect.READ:
+        as_named = self._places.kind(Path(os.path.normpath(self._places.project / action.name)))
+        if "protected" in (kind, as_named) and action.effect is not Effect.READ:
             return f"other programs run what {action.name} says"
         return ""

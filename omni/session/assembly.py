@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
@@ -9,7 +10,7 @@ from msgspec import Struct
 from omni.context import History
 from omni.core.events import Event, Mode
 from omni.core.provider import Provider
-from omni.engine import Engine, Executor, Hook
+from omni.engine import Engine, Executor, Hook, Toolbox, ToolSource
 from omni.safety.redaction import Redactor
 from omni.safety.secrets import is_secret_path
 from omni.session.briefing import ModeNotes, standing_instructions, system_prompt
@@ -22,11 +23,15 @@ from omni.steering.check import Check
 from omni.steering.detectors import EmptyWords, Faults, Repeats, Runaway
 from omni.steering.ladder import Ladder
 from omni.steering.tracking import ChangeTracker
+from omni.steering.window import Window
 from omni.strategies.adapter import Adapter, Fittings
 from omni.tools import BUILT_IN, ToolContext
 from omni.tools.shell import Shell
 from omni.workspace import Workspace
 from omni.workspace.snapshots import Snapshots
+
+if TYPE_CHECKING:
+    from omni.tools.mcp.servers import McpServers
 
 
 class Surroundings(Struct, frozen=True):
@@ -36,19 +41,20 @@ class Surroundings(Struct, frozen=True):
     record: Record
     questions: Questions
     redactor: Redactor
+    outside_tools: ToolSource | None
     sink: Callable[[Event], Event]
     set_mode: Callable[[Mode], None]
     state_changed: Callable[[], object]
 
 
-async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> tuple[Engine, Adapter]:
+async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> tuple[Engine, Adapter, Window]:
     setup, record = around.setup, around.record
     options, settings = setup.options, setup.settings
     workspace = Workspace(setup.paths.project)
     shell = Shell(workspace.root, child_environment())
     gate = make_gate(setup, mode, workspace, around.redactor)
     context = ToolContext(workspace, shell, _is_no_secret, around.redactor, around.set_mode, {})
-    executor = Executor(BUILT_IN, context, gate)
+    executor = Executor(Toolbox(BUILT_IN, around.outside_tools), context, gate)
     history = History()
     for event in record.earlier:
         history.apply(event)
@@ -56,7 +62,7 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> tupl
     instructions = standing_instructions(workspace, settings.system_prompt, around.sink)
     fittings = Fittings(
         policy=msgspec.structs.replace(settings.policy, strategy=options.strategy or settings.policy.strategy),
-        tools=executor.specs,
+        tools={name: tool.spec for name, tool in BUILT_IN.items()},
         full_system=system_prompt(workspace, instructions),
         instructions=instructions,
         checker=check,
@@ -68,19 +74,30 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> tupl
     adapter = Adapter(fittings, around.state_changed)
     detectors = [Repeats(), Runaway(), Faults(), EmptyWords()]
     ladder = Ladder(settings.steering.highest_rung, adapter.step_down)
-    notes = ModeNotes(gate)
+    notes, window = ModeNotes(gate), Window()
     engine = Engine(
         provider=provider,
         driver=await adapter.meet(provider.info),
         executor=executor,
         snapshots=Snapshots(workspace, setup.paths.snapshots, _is_no_secret),
-        hooks=[*_budgets(setup, history), ChangeTracker(), adapter, notes, check, *detectors, ladder, record],
+        hooks=[*_budgets(setup, history), ChangeTracker(), adapter, notes, window, check, *detectors, ladder, record],
         history=history,
         sink=around.sink,
         ask_user=around.questions.ask,
         steering=deque(),
     )
-    return engine, adapter
+    return engine, adapter, window
+
+
+def make_mcp_servers(setup: Setup, redactor: Redactor, warn: Callable[[str], object]) -> "McpServers | None":
+    servers = setup.settings.mcp_servers
+    if not servers:
+        return None
+    from omni.tools.mcp.servers import McpServers
+
+    for server in servers.values():
+        redactor.learn(server.env)
+    return McpServers(servers, setup.environment, child_environment(), setup.paths, warn)
 
 
 def _budgets(setup: Setup, history: History) -> list[Hook]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from omni.config.bundled import prompt
 from omni.core.errors import ToolError
 from omni.core.events import Event, Notice
-from omni.core.messages import UserMessage
 from omni.core.text import clip, encodable
 from omni.engine import Hook, Turn
 from omni.safety.gate import Gate
@@ -48,15 +47,7 @@ class ModeNotes(Hook):
 
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
-        self._notes = {True: prompt("system/plan-mode"), False: prompt("system/acting-mode")}
-        self._planning = False
-
-    async def before_turn(self, turn: Turn) -> None:
-        """Asks the history, which may have been resumed or rewound."""
-        said = "".join(message.text for message in turn.history.messages if isinstance(message, UserMessage))
-        self._planning = said.rfind(self._notes[True]) > said.rfind(self._notes[False])
 
     async def before_request(self, turn: Turn) -> None:
-        if self._planning != (self._gate.mode == "plan"):
-            self._planning = not self._planning
-            turn.note(self._notes[self._planning])
+        if turn.history.is_planning != (self._gate.mode == "plan"):
+            turn.note(prompt("system/plan-mode" if self._gate.mode == "plan" else "system/acting-mode"))

@@ -57,7 +57,7 @@ async def _latest(setup: Setup, redo: bool) -> tuple[str, list[PastTurn]]:
         timeline.close()
         turn = next(reversed(timeline.undone if redo else timeline.standing), None)
         if turn:
-            found.append(((undone if redo else worked)[turn.number], summary.id))
+            found.append((undone.get(turn.number, worked[turn.number]) if redo else worked[turn.number], summary.id))
         passed += [(worked[one.number], summary.id, one) for one in timeline.passed_over(turn)]
     if not found:
         unseen = " Commands were run, but changed nothing that snapshots cover." * bool(passed and not redo)

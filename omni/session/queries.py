@@ -2,6 +2,7 @@
 
 import time
 
+from omni.context import History
 from omni.core.text import columns, count, encodable, one_line
 from omni.session.record import open_index
 from omni.session.setup import Setup
@@ -29,3 +30,17 @@ async def list_sessions(setup: Setup, *, everywhere: bool = False, limit: int = 
             else "No conversations in this folder. `omni sessions --all` lists all."
         )
     return columns(rows) + ("\nThere are more: see `omni sessions --limit N`." if len(summaries) > limit else "")
+
+
+def describe_usage(history: History) -> str:
+    usage, unpriced, estimated = history.usage, history.unpriced, history.estimated
+    cost = f"${history.cost:.4f}" + f", and {count(unpriced, 'request')} of unknown price" * bool(unpriced)
+    rows = {
+        "Requests": f"{history.requests:,}" + f" ({estimated:,} with estimated tokens)" * bool(estimated),
+        "Input tokens": f"{usage.input:,}",
+        "  cached": f"{usage.cached:,} ({usage.cached / usage.input:.0%})" if usage.cached else "none reported",
+        "Output tokens": f"{usage.output:,}",
+        "  reasoning": f"{usage.reasoning:,}" if usage.reasoning else "none reported",
+        "Cost": "unknown: set the model's price in the config" if 0 < unpriced == history.requests else cost,
+    }
+    return columns(list(rows.items()))

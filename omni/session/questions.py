@@ -12,12 +12,12 @@ class Questions:
     """Puts one question at a time, and takes only an answer to that very question."""
 
     def __init__(self, emit: Callable[[Event], object], *, attended: bool) -> None:
-        self._emit, self._attended = emit, attended
+        self._emit, self.attended = emit, attended
         self._one_at_a_time = asyncio.Lock()
         self._open: tuple[Question, asyncio.Future[Answer]] | None = None
 
     async def ask(self, question: Question) -> Answer | None:
-        if not self._attended:
+        if not self.attended:
             return None
         async with self._one_at_a_time:
             future: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()

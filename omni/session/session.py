@@ -13,11 +13,13 @@ from omni.core.text import count, encodable, one_line
 from omni.engine import Engine, Turn, run_turn
 from omni.providers.choice import ModelChooser
 from omni.session import slash
-from omni.session.assembly import Surroundings, assemble
+from omni.session.assembly import Surroundings, assemble, make_mcp_servers
+from omni.session.attachments import images_in
 from omni.session.guarding import make_redactor
 from omni.session.questions import Questions
 from omni.session.record import Record, open_index
 from omni.session.setup import Setup
+from omni.steering.window import Window
 from omni.strategies.adapter import Adapter
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ class Session:
 
     engine: Engine
     adapter: Adapter
+    window: Window
     record: Record
 
     def __init__(self, setup: Setup, *, attended: bool) -> None:
@@ -36,6 +39,7 @@ class Session:
         self._redactor = make_redactor(setup)
         self._chooser = ModelChooser(setup.options, setup.environment, setup.settings)
         self._questions = Questions(self.emit, attended=attended)
+        self.mcp = make_mcp_servers(setup, self._redactor, lambda text: self.emit(Notice(encodable(text), "warning")))
         self._events: asyncio.Queue[Event] = asyncio.Queue()
         self._jobs: deque[Submit] = deque()
         self._worker: asyncio.Task[None] | None = None
@@ -61,6 +65,8 @@ class Session:
             session.emit(Notice(warning, "warning"))
         if why:
             session.emit(Notice(f"Using {provider.info.label}: {why}. --model picks another."))
+        if session.mcp:
+            session.mcp.start()
         return session
 
     @property
@@ -104,6 +110,8 @@ class Session:
     async def close(self) -> None:
         self._interrupt()
         await asyncio.gather(*filter(None, [self._worker, *self._asides]), return_exceptions=True)
+        if self.mcp:
+            await self.mcp.close()
         await self._end()
         self.engine.provider.close()
 
@@ -114,13 +122,17 @@ class Session:
         self._events.put_nowait(event)
         return event
 
+    def between_turns(self) -> Turn:
+        """For a command that acts on the conversation as a hook would."""
+        return Turn(self.engine, "")
+
     @property
     def undoer(self) -> "Undoer":
         from omni.session.undoing import Undoer
 
         engine = self.engine
         workspace = engine.executor.context.workspace
-        return Undoer(self.record.timeline, workspace, engine.snapshots, Turn(engine, "").emit, self._questions.ask)
+        return Undoer(self.record.timeline, workspace, engine.snapshots, self.between_turns().emit, self._questions.ask)
 
     def set_mode(self, mode: Mode) -> None:
         self.engine.executor.gate.mode = mode
@@ -132,8 +144,9 @@ class Session:
         self.engine.driver = await self.adapter.meet(self.engine.provider.info)
         self.emit(self.state)
 
-    async def probe(self) -> None:
-        await self.adapter.probe(Turn(self.engine, ""))
+    async def clear(self) -> None:
+        await self._end()
+        await self._begin(Record(self.setup), self.engine.provider, self.state.mode)
 
     async def switch_to(self, fragment: str | None) -> None:
         """Leaves this conversation for an earlier one: by default, the project's latest."""
@@ -157,12 +170,23 @@ class Session:
         project = encodable(str(self.setup.paths.project))
         self.emit(SessionStart(record.id, project, resumed=bool(record.earlier)))
         around = Surroundings(
-            self.setup, record, self._questions, self._redactor, self.emit, self.set_mode, lambda: self.emit(self.state)
+            self.setup,
+            record,
+            self._questions,
+            self._redactor,
+            self.mcp,
+            self.emit,
+            self.set_mode,
+            lambda: self.emit(self.state),
         )
-        self.engine, self.adapter = await assemble(around, provider, mode)
+        self.engine, self.adapter, self.window = await assemble(around, provider, mode)
         self.emit(self.state)
         if record.damaged:
             self.emit(Notice(f"Skipped {count(record.damaged, 'damaged line')} of this conversation.", "warning"))
+        if record.timeline.was_cut_short:
+            self.emit(
+                Notice("Omni was killed while it tested the old code. /redo brings the turn's work back.", "warning")
+            )
         was_in = next((e.project for e in reversed(record.earlier) if isinstance(e, SessionStart)), project)
         if was_in != project:
             self.emit(Notice(f"This conversation was in {was_in}. It goes on in {project}.", "warning"))
@@ -211,7 +235,9 @@ class Session:
             await self._run_command(job.text)
         elif job.text.strip():
             self._in_turn = True
-            await run_turn(self.engine, job.text)
+            workspace, model = self.engine.executor.context.workspace, self.engine.provider.info
+            images = images_in(job.text, workspace, model, self.emit, attended=self._questions.attended)
+            await run_turn(self.engine, job.text, images)
 
     async def _run_command(self, line: str) -> None:
         try:

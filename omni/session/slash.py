@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, TypeVar, get_args
 
 from msgspec import Struct
 
+from omni.core.commands import Submit
 from omni.core.errors import UsageError
 from omni.core.events import Mode, SessionQuit
 from omni.core.messages import AssistantMessage, ToolMessage
 from omni.core.text import columns, count, one_line
-from omni.session.queries import list_sessions
+from omni.session.queries import describe_usage, list_sessions
 
 if TYPE_CHECKING:
     from omni.session.session import Session
@@ -72,7 +73,8 @@ async def run(session: "Session", line: str) -> str:
     except ValueError as error:
         raise UsageError(f"{error} in {line.strip()}") from None
     wanted = command.arguments.split()
-    if not sum(not word.startswith("[") for word in wanted) <= len(words) <= len(wanted):
+    most = len(words) if "..." in command.arguments else len(wanted)
+    if not sum(not word.startswith("[") for word in wanted) <= len(words) <= most:
         raise UsageError(f"Usage: /{name} {command.arguments}".strip())
     return await command.run(session, *words)
 
@@ -97,7 +99,7 @@ async def _profile(session: "Session") -> str:
 
 @_command("probe", "Measure the model again", during_a_turn=False)
 async def _probe(session: "Session") -> str:
-    await session.probe()
+    await session.adapter.probe(session.between_turns())
     return await _profile(session)
 
 
@@ -134,6 +136,16 @@ async def _permissions(session: "Session", verb: str = "", which: str = "") -> s
     )
 
 
+@_command("mcp [SERVER] [PROMPT] [ARGUMENT...]", "Show the MCP servers, or send one's prompt")
+async def _mcp(session: "Session", server: str = "", name: str = "", *arguments: str) -> str:
+    if not session.mcp:
+        return "No MCP server is set up. `omni mcp add` adds one."
+    if not name:
+        return session.mcp.status()
+    session.send(Submit(await session.mcp.prompt(server, name, arguments), literal=True))
+    return ""
+
+
 @_command("undo", "Take back what the last turn changed", during_a_turn=False)
 async def _undo(session: "Session") -> str:
     return await session.undoer.undo()
@@ -154,17 +166,26 @@ async def _diff(session: "Session") -> str:
     return session.undoer.diff()
 
 
-@_command("usage", "Show the tokens used in this conversation")
+@_command("usage", "Show this conversation's tokens and cost")
 async def _usage(session: "Session") -> str:
-    history = session.engine.history
-    usage = history.usage
-    return columns(
-        [
-            ("Requests", f"{history.requests:,}"),
-            ("Input tokens", f"{usage.input:,}" + (f" ({usage.cached:,} cached)" if usage.cached else "")),
-            ("Output tokens", f"{usage.output:,}" + (f" ({usage.reasoning:,} reasoning)" if usage.reasoning else "")),
-        ]
-    )
+    return describe_usage(session.engine.history)
+
+
+@_command("context", "Show what fills the model's window")
+async def _context(session: "Session") -> str:
+    return session.window.describe(session.between_turns())
+
+
+@_command("compact", "Replace the conversation so far with a summary", during_a_turn=False)
+async def _compact(session: "Session") -> str:
+    return await session.window.compact(session.between_turns())
+
+
+@_command("clear", "Start a new conversation", during_a_turn=False)
+async def _clear(session: "Session") -> str:
+    left = session.id if session.can_resume else ""
+    await session.clear()
+    return "A new conversation." + f" /continue {left} goes back." * bool(left)
 
 
 @_command("history", "Show this conversation in brief")

@@ -22,6 +22,8 @@ class Timeline:
         self.undone: list[PastTurn] = []  # the latest undo last, until new work makes a redo senseless
         self._project = ""
         self._running: set[str] = set()
+        self._set_aside: tuple[FileChange, ...] = ()
+        self.was_cut_short = False  # Omni died with the last turn's work set aside, so a redo is needed
 
     @property
     def standing(self) -> list[PastTurn]:
@@ -38,6 +40,12 @@ class Timeline:
             case ev.SessionStart():
                 self._project = event.project
                 self.close()
+            case ev.TurnStart() | ev.FilesUndone() if self._set_aside or self.was_cut_short:
+                self.close()
+                self.was_cut_short = False
+                self.apply(event)
+            case ev.TurnEnd():
+                self._set_aside = ()
             case ev.TurnStart():
                 self.turns.append(PastTurn(len(self.turns) + 1, event.prompt, self._project))
             case ev.ToolStart() if self.turns and "command" in event.arguments:
@@ -48,6 +56,7 @@ class Timeline:
             case ev.FilesChanged() if self.turns:
                 self.turns[-1].changes += event.changes
                 self.turns[-1].has_gap |= event.unwatched
+                self._set_aside = event.changes * event.set_aside
                 self.undone.clear()
             case ev.FilesUndone() if event.turn <= len(self.turns):
                 self._undo(self.turns[event.turn - 1], event)
@@ -60,6 +69,11 @@ class Timeline:
         if self._running and self.turns:
             self.turns[-1].has_gap = True
         self._running.clear()
+        if taken_back := self._set_aside:
+            turn = self.turns[-1]
+            del turn.changes[-len(taken_back) :]
+            self._undo(turn, ev.FilesUndone(turn.number, taken_back))
+            self._set_aside, self.was_cut_short = (), True
 
     def _undo(self, turn: PastTurn, event: ev.FilesUndone) -> None:
         self.undone = [one for one in self.undone if one is not turn]

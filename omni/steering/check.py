@@ -41,7 +41,7 @@ class Check(Hook):
 
     async def after_call(self, turn: Turn, call: ToolCall, result: ToolResult) -> ToolResult:
         tool = turn.engine.executor.tools.get(call.name)
-        if tool and tool.effect is not Effect.READ and not call.by_harness:
+        if tool and tool.effect not in (Effect.READ, Effect.FETCH) and not call.by_harness:
             self._latest = None
         return result
 
@@ -126,7 +126,7 @@ class Check(Hook):
         """In place, since a copy elsewhere would still import an editable install from here. Only after a failure."""
         turn.emit(Waiting("Finding out which tests failed before this turn"))
         wanted = turn.work
-        taken_back = turn.revert(wanted)
+        taken_back = turn.revert(wanted, set_aside=True)
         try:
             return await self._execute(turn, command, seconds) if len(taken_back) == len(wanted) else None
         finally:

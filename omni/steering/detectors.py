@@ -57,7 +57,7 @@ class Repeats(Hook):
         heard = [re.sub(_TIMINGS, "", one.output) if one.name == "bash" else one.output for one in results]
         self._recent.append(hash((asked, *heard, self._files[1])))
         times = self._recent.count(self._recent[-1])
-        if times >= REPEATS and (times >= POLLS or not re.search(r"\bsleep \d", asked)):
+        if times >= REPEATS and (times >= POLLS or not re.search(r"\bsleep \d|'read_output'", asked)):
             turn.signal(Signal("repeat", f"The model got the same result from {calls[0].name} {times} times."))
 
 

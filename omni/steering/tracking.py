@@ -24,19 +24,23 @@ class ChangeTracker(Hook):
         self._named: dict[str, Entry | None] | None = None  # what a file tool is about to change
         self._scan: asyncio.Future[list[FileChange]] | None = None
         self._too_many_files = False
+        self._is_outside = False  # the file tool's path is one that snapshots leave alone
 
     async def before_call(self, turn: Turn, call: ToolCall, only_reads: bool) -> None:
         executor, snapshots = turn.engine.executor, turn.engine.snapshots
         effect, workspace = executor.tools[call.name].effect, executor.context.workspace
         if effect is Effect.WRITE:
             path = PurePosixPath(workspace.name(workspace.resolve(call.arguments["path"])))
-            names = [] if path.is_absolute() else [str(one) for one in (path, *path.parents[:-1])]
+            self._is_outside = path.is_absolute() or ".git" in path.parts
+            names = [] if self._is_outside else [str(one) for one in (path, *path.parents[:-1])]
             self._call, self._named = call, {name: snapshots.entry(name) for name in names}
-        elif effect is Effect.EXECUTE and not only_reads:
+        elif effect in (Effect.EXECUTE, Effect.EXTERNAL) and not only_reads:
             await self._scanned(turn)
-            self._call, self._named = call, None
+            self._call, self._named, self._is_outside = call, None, False
 
     async def after_call(self, turn: Turn, call: ToolCall, result: ToolResult) -> ToolResult:
+        if self._call and self._is_outside and result.ok:
+            turn.emit(FilesChanged((), unwatched=True))
         await self._record(turn)
         return result
 
@@ -45,6 +49,9 @@ class ChangeTracker(Hook):
             await self._record(turn)  # a call that was interrupted
             if not self._scan:
                 turn.engine.snapshots.save()
+        if self._call:  # a later look would take the user's changes for this call's
+            self._call = None
+            turn.emit(FilesChanged((), unwatched=True))
 
     async def _record(self, turn: Turn) -> None:
         if not (call := self._call):
@@ -58,10 +65,9 @@ class ChangeTracker(Hook):
         if unnamed := [change for change in changes if encodable(change.path) != change.path]:
             turn.emit(Notice(f"{encodable(unnamed[0].path)} cannot be undone: its name is not UTF-8.", "warning"))
             changes = [change for change in changes if change not in unnamed]
-        if self._too_many_files and self._named is None:
-            turn.emit(FilesChanged((), unwatched=True))
-        elif changes:
-            turn.emit(FilesChanged(tuple(changes)))
+        unwatched = bool(unnamed) or (self._too_many_files and self._named is None)
+        if changes or unwatched:
+            turn.emit(FilesChanged(tuple(changes), unwatched))
             # What the check leaves lying about is not the model's work.
             known = {change.path for change in turn.changes}
             is_work = self._named is not None or not call.by_harness

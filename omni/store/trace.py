@@ -128,7 +128,7 @@ class Trace:
             except BlockingIOError:
                 os.close(descriptor)
                 raise StorageError(
-                    f"Conversation {self.path.stem} is open in another Omni. Close that one, or start a new one."
+                    f"Conversation {self.path.stem} is open in another Omni. Go on there, or close it first."
                 ) from None
             self._descriptor = descriptor
         return self._descriptor

@@ -2,11 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from omni.calls import read_reply
 from omni.core.errors import ToolsUnsupported
 from omni.core.messages import Message
 from omni.core.provider import Request
-from omni.core.tool import Effect, ToolSpec
+from omni.core.tool import ToolSpec
 from omni.engine import Step, Turn
 
 
@@ -21,17 +20,14 @@ class NativeDriver:
     def request(self, messages: Sequence[Message]) -> Request:
         return Request(self._system, messages, self._tools)
 
-    def _offered(self, turn: Turn) -> Sequence[ToolSpec]:
-        """The way out of plan mode takes room only in plan mode."""
-        executor = turn.engine.executor
-        ways_out = [tool.spec for tool in executor.tools.values() if tool.effect is Effect.SWITCH_MODE]
-        return [spec for spec in self._tools if spec not in ways_out] + ways_out * (executor.gate.mode == "plan")
+    def next_request(self, turn: Turn) -> Request:
+        return Request(self._system, turn.history.messages, turn.offered(self._tools))
 
     async def step(self, turn: Turn) -> Step:
         try:
-            reply = await turn.ask_model(Request(self._system, turn.history.messages, self._offered(turn)))
+            reply = await turn.ask_model(self.next_request(turn))
         except ToolsUnsupported:
             if not await self._without_tools(turn):
                 raise
             return await turn.engine.driver.step(turn)
-        return Step(read_reply(reply, turn.engine.executor.specs), reply.cut_off)
+        return await turn.read(reply)

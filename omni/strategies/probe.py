@@ -5,7 +5,6 @@ from contextlib import suppress
 
 import msgspec
 
-from omni.calls import read_reply
 from omni.config.bundled import prompt
 from omni.core.errors import ToolsUnsupported
 from omni.core.messages import AssistantMessage, Message, ToolMessage, UserMessage
@@ -62,7 +61,7 @@ class Probe:
         if 2 * self._tokens - before + REPLY_TOKENS + 50 > MAX_TOKENS:
             return True  # no room to find out, and a real turn can still step it down
         call = first.calls[0]
-        messages += [AssistantMessage(first.text, first.reasoning, (call,))]
+        messages += [AssistantMessage(first.text, first.reasoning, (call,), first.replay)]
         messages += [ToolMessage(call.id, call.name, prompt("probe/file"))]
         second = await self._ask("uses results", render(messages), ENOUGH_CHARACTERS)
         for call in second.calls:
@@ -79,7 +78,7 @@ class Probe:
             msgspec.structs.replace(request, sampling=sampling, brief=True),
             lambda text: len(text) > characters and "{" not in text,
         )
-        message = read_reply(reply, self._turn.engine.executor.specs)
+        message = (await self._turn.read(reply)).message
         if reply.cut_off and message.reasoning and not (message.text or message.calls):
             raise StillReasoning
         return message

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import msgspec
 
-from omni.calls import read_reply
 from omni.config.bundled import prompt
 from omni.core.messages import AssistantMessage, Message, ToolMessage, UserMessage
 from omni.core.provider import Request, Sampling
@@ -16,9 +15,13 @@ class TextDriver:
     name = "text"
 
     def __init__(self, system: str, tools: Sequence[ToolSpec]) -> None:
-        self._system = prompt("system/text", system=system, tools="\n".join(map(_describe, tools)))
+        self._system, self._tools = system, tools
 
-    def request(self, messages: Sequence[Message]) -> Request:
+    def next_request(self, turn: Turn) -> Request:
+        return self.request(turn.history.messages, turn.offered(self._tools))
+
+    def request(self, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Request:
+        system = prompt("system/text", system=self._system, tools="\n".join(map(_describe, tools or self._tools)))
         plain: list[Message] = []
         for message in messages:
             if isinstance(message, AssistantMessage):
@@ -26,15 +29,14 @@ class TextDriver:
                 continue
             text = f"Observation: {message.output}" if isinstance(message, ToolMessage) else message.text
             if plain and isinstance(last := plain[-1], UserMessage):
-                text = f"{last.text}\n\n{text}"
-                plain.pop()
-            plain.append(UserMessage(text))
+                plain[-1] = UserMessage(f"{last.text}\n\n{text}", last.images + message.images)
+            else:
+                plain.append(UserMessage(text, message.images))
         # Left to run on, a model makes up the observation as well.
-        return Request(self._system, plain, sampling=Sampling(stop=("\nObservation:",)))
+        return Request(system, plain, sampling=Sampling(stop=("\nObservation:",)))
 
     async def step(self, turn: Turn) -> Step:
-        reply = await turn.ask_model(self.request(turn.history.messages))
-        return Step(read_reply(reply, turn.engine.executor.specs), reply.cut_off)
+        return await turn.read(await turn.ask_model(self.next_request(turn)))
 
 
 def _describe(tool: ToolSpec) -> str:

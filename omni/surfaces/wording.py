@@ -31,6 +31,10 @@ def event_line(event: ev.Event) -> Line | None:
             return Line(f"{event.reason} Trying again in {duration(event.delay)}.", "warning")
         case ev.Intervention() if event.rung in _RUNGS:
             return Line(f"{event.detail} {_RUNGS[event.rung]}")
+        case ev.Masked():
+            return Line("Left old tool output out of the prompt, to make room.")
+        case ev.Compacted():
+            return Line("Summarised the earlier conversation, to make room.")
         case ev.CheckResult():
             return _check_line(event)
     return None
@@ -68,4 +72,6 @@ def turn_summary(end: ev.TurnEnd) -> str:
         parts.insert(1, f"changed {one_line(', '.join(end.changed), 80)}")
     if end.usage.input:
         parts.append(f"{end.usage.input:,} tokens in, {end.usage.output:,} out")
+    if end.usage.input and end.usage.cached:
+        parts.append(f"{end.usage.cached / end.usage.input:.0%} cached")
     return " · ".join(parts)

@@ -1,13 +1,15 @@
 """The model's hands. A tool neither asks for permission nor clips its result: the executor does."""
 
+from omni.tools.background import read_output, start_command, stop_command
 from omni.tools.base import AnyTool, ToolContext
 from omni.tools.bash import bash
 from omni.tools.files import edit, multi_edit, read_file, write_file
 from omni.tools.mode import request_build_mode
 from omni.tools.search import glob, grep
+from omni.tools.web.tool import web_fetch
 
-BUILT_IN: dict[str, AnyTool] = {
-    tool.spec.name: tool for tool in (read_file, write_file, edit, multi_edit, glob, grep, bash, request_build_mode)
-}
+_FILES = (read_file, write_file, edit, multi_edit, glob, grep)
+_COMMANDS = (bash, start_command, read_output, stop_command)
+BUILT_IN: dict[str, AnyTool] = {tool.spec.name: tool for tool in (*_FILES, *_COMMANDS, web_fetch, request_build_mode)}
 
 __all__ = ["BUILT_IN", "AnyTool", "ToolContext"]

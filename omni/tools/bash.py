@@ -19,24 +19,28 @@ class BashArgs(Struct, frozen=True):
 
 @tool(Effect.EXECUTE)
 async def bash(args: BashArgs, ctx: ToolContext) -> str:
-    if "\0" in args.command:
-        raise ToolError("A command cannot hold a NUL character.")
-    ctx.redactor.restore(args.command, "")  # refuses a mark, which the command might write into a file
     seconds = min(args.timeout, MAX_SECONDS) if args.timeout > 0 else DEFAULT_SECONDS
-    finished = await ctx.shell.run(["bash", "-c", args.command], seconds, ctx.show, ctx.launch)
-    output = _as_on_screen(finished.output)
+    finished = await ctx.shell.run(words_for(args.command, ctx), seconds, ctx.show, ctx.launch)
+    output = as_on_screen(finished.output)
     if finished.size > MAX_OUTPUT_BYTES:  # the note in the middle does not survive the executor's own clipping
         output += f"\n[The whole output was {finished.size:,} bytes.]"
     if finished.code == 0:
         return output or "[No output.]"
     if finished.code is None:
-        ending = f"Killed after {seconds:g} s. If it needs longer, raise timeout; start a server with & at the end."
+        ending = f"Killed after {seconds:g} s. If it needs longer, raise timeout; use start_command for a server."
     else:
         ending = f"Exit code {finished.code}."
     raise ToolError(f"{output}\n[{ending}]".lstrip("\n"))
 
 
-def _as_on_screen(output: str) -> str:
+def words_for(command: str, ctx: ToolContext) -> list[str]:
+    if "\0" in command:
+        raise ToolError("A command cannot hold a NUL character.")
+    ctx.redactor.restore(command, "")  # refuses a mark, which the command might write into a file
+    return ["bash", "-c", command]
+
+
+def as_on_screen(output: str) -> str:
     """Drops colours, and all but the last state of a progress bar."""
     if "\r" in output:
         output = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))

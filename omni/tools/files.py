@@ -9,6 +9,7 @@ from omni.core.errors import ToolError
 from omni.core.text import count
 from omni.core.tool import Effect
 from omni.tools.base import Sight, ToolContext, tool
+from omni.tools.images import is_image, read_image
 from omni.workspace import TextFile
 
 MAX_LINES = 2000
@@ -91,6 +92,12 @@ def _open(name: str, ctx: ToolContext) -> tuple[Path, TextFile]:
 
 @tool(Effect.READ)
 async def read_file(args: ReadArgs, ctx: ToolContext) -> str:
+    if is_image(path := ctx.workspace.resolve(args.path)):
+        image = read_image(path)
+        if not ctx.attach:
+            raise ToolError(f"{args.path} is an image, and this model does not take images. Tell the user so.")
+        ctx.attach(image)
+        return "[The image is attached.]"
     path, file = _open(args.path, ctx)
     if not file.text:
         return "[The file is empty.]"
@@ -99,13 +106,13 @@ async def read_file(args: ReadArgs, ctx: ToolContext) -> str:
     if first > len(lines):
         raise ToolError(f"{args.path} has only {count(len(lines), 'line')}. Use a smaller offset.")
     shown: list[str] = []
-    room, clipped = MAX_SLICE_BYTES, None
+    room, clipped = min(MAX_SLICE_BYTES, ctx.room - 100), None
     for line in lines[first - 1 : first - 1 + (args.limit if args.limit > 0 else MAX_LINES)]:
         if len(line) > MAX_LINE_LENGTH:
             clipped = clipped or first + len(shown)
             line = f"{line[:MAX_LINE_LENGTH]}[... {len(line) - MAX_LINE_LENGTH:,} more characters]"
         room -= len(line.encode(errors="replace")) + 1
-        if room < 0:
+        if room < 0 and shown:
             break
         shown.append(line)
     last = first + len(shown) - 1

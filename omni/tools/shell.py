@@ -46,6 +46,7 @@ class _Capture(asyncio.SubprocessProtocol):
         self._unshown = b""
         self.head, self.tail, self.size = bytearray(), bytearray(), 0
         self.exited, self.closed = asyncio.Event(), asyncio.Event()
+        self.stirred = asyncio.Event()  # by new output, or by its end
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if self.show and self.size < MAX_OUTPUT_BYTES:
@@ -56,6 +57,7 @@ class _Capture(asyncio.SubprocessProtocol):
             if cut:
                 self.show(pending[:cut].decode(errors="replace"))
         self.size += len(data)
+        self.stirred.set()
         room = MAX_OUTPUT_BYTES // 2 - len(self.head)
         self.head += data[:room]
         self.tail += data[room:]
@@ -66,11 +68,51 @@ class _Capture(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         self.exited.set()
+        self.stirred.set()
 
     def text(self) -> str:
         dropped = self.size - len(self.head) - len(self.tail)
         gap = f"\n[... {dropped:,} bytes left out ...]\n".encode() if dropped else b""
         return (self.head + gap + self.tail).decode(errors="replace")
+
+
+class Process:
+    def __init__(self, transport: asyncio.SubprocessTransport, capture: _Capture) -> None:
+        self._transport, self.capture = transport, capture
+
+    @property
+    def code(self) -> int | None:
+        return self._transport.get_returncode()
+
+    async def wait(self, seconds: float) -> None:
+        """For its end, and then briefly for the last of its output."""
+        if await _within(seconds, self.capture.exited):
+            await _within(DRAIN_SECONDS, self.capture.closed)
+
+    async def wait_for_output(self, seconds: float) -> None:
+        if not self.capture.size and self.code is None:
+            self.capture.stirred.clear()
+            if await _within(seconds, self.capture.stirred):
+                await self.wait(DRAIN_SECONDS)  # output comes in bursts
+
+    def take_output(self) -> str:
+        """What it has printed since this was last called."""
+        text, capture = self.capture.text(), self.capture
+        capture.head, capture.tail, capture.size = bytearray(), bytearray(), 0
+        return text
+
+    async def stop(self) -> None:
+        if not self._transport.is_closing():  # else its process id may be another's by now
+            _kill(self._transport)
+            await self.wait(DRAIN_SECONDS)
+
+
+async def _within(seconds: float, event: asyncio.Event) -> bool:
+    if not event.is_set():
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await event.wait()
+    return event.is_set()
 
 
 class Shell:
@@ -80,6 +122,7 @@ class Shell:
         self._folder = folder
         self._unconfined = Launch(environment)
         self._lingering: list[asyncio.SubprocessTransport] = []
+        self.jobs: list[Process] = []  # those that the model has started in the background
 
     async def run(
         self,
@@ -88,6 +131,19 @@ class Shell:
         show: Callable[[str], None] | None = None,
         launch: Launch | None = None,
     ) -> Finished:
+        process = await self.start(argv, show, launch)
+        code = None
+        try:
+            await process.wait(seconds)
+            code = process.code
+        finally:
+            if process.code is None:
+                await process.stop()
+            process.capture.show = None
+            self._forget_ended()
+        return Finished(process.capture.text(), code, process.capture.size)
+
+    async def start(self, argv: Sequence[str], show: Callable[[str], None] | None, launch: Launch | None) -> Process:
         launch = launch or self._unconfined
         starting = asyncio.get_running_loop().subprocess_exec(
             lambda: _Capture(show),
@@ -102,27 +158,14 @@ class Shell:
             start_new_session=True,
         )
         transport, capture = await _started(starting)
-        code = None
-        try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await capture.exited.wait()
-                code = transport.get_returncode()
-        finally:
-            if code is None:
-                _kill(transport)
-            self._lingering.append(transport)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(DRAIN_SECONDS):
-                    await capture.closed.wait()
-                    await capture.exited.wait()
-            capture.show = None
-            self._forget_ended()
-        return Finished(capture.text(), code, capture.size)
+        self._lingering.append(transport)
+        return Process(transport, capture)
 
     def _forget_ended(self) -> None:
         """A process id may be given out again once its group is empty, so it must not be kept."""
-        for transport in [one for one in self._lingering if not _signal_group(one, 0)]:
+        for transport in [
+            one for one in self._lingering if one.get_returncode() is not None and not _signal_group(one, 0)
+        ]:
             self._lingering.remove(transport)
             transport.close()
 

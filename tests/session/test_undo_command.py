@@ -105,3 +105,17 @@ async def test_it_leaves_a_conversation_that_is_open_to_its_own_omni(omni, serve
         await chat.say("two")
         run = omni.run("undo")
     assert run.code and "open in another Omni" in run.err and sorted(os.listdir(omni.project)) == ["a", "b"]
+
+
+async def test_work_that_was_set_aside_when_omni_died_can_be_redone(omni, server):
+    lifeline = Lifeline(omni.project)
+    omni.write("a.txt", "old")
+    omni.write("Makefile", f"test:\n\tgrep -q old a.txt && bash -c '{Lifeline.HOLD}sleep 20'\n")
+    server.script(call("edit", path="a.txt", old_text="old", new_text="new"))
+    process = omni.start("-p", "Change the word.", "--mode", "auto")
+    await until(lifeline.is_alive)
+    process.kill()
+    process.wait()
+    assert omni.read("a.txt") == "old"
+    assert omni.run("undo", "--redo").code == 0 and omni.read("a.txt") == "new"
+    assert omni.run("undo").code == 0 and omni.read("a.txt") == "old"

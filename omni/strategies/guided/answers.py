@@ -25,9 +25,13 @@ async def answer(turn: Turn, task: Task, project: ProjectMap, instructions: str)
     earlier = _last_exchange(turn)
     code = "\n".join(map(_shown, _bearing_on(task, earlier[0].text if earlier else "", project)))
     question = prompt("guided/question", code=code, question=task.text) if code else task.text
+    last = turn.history.messages[-1]
+    images = last.images if isinstance(last, UserMessage) else ()
     system = f"{prompt('guided/answer-system')}\n\n{instructions}".strip()
     sampling = Sampling(temperature=0.2, max_tokens=ANSWER_TOKENS)
-    reply = await turn.ask_model(Request(system, [*earlier, UserMessage(question)], sampling=sampling, brief=True))
+    reply = await turn.ask_model(
+        Request(system, [*earlier, UserMessage(question, images)], sampling=sampling, brief=True)
+    )
     said = read_reply(reply, {})
     if "```" in said.text:  # a small model may well say that it has made the change which it only shows
         turn.emit(Notice("No file was changed: this was taken as a question."))

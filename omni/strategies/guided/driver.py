@@ -33,6 +33,9 @@ class GuidedDriver(Hook):
         self._request = ""
         self._trials: Trials | None = None
 
+    def next_request(self, turn: Turn) -> None:
+        """Its prompts are its own, and small whatever the length of the conversation."""
+
     async def step(self, turn: Turn) -> Step:
         if self._request != turn.request:  # the user has added to it
             await self._drop_script()

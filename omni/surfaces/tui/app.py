@@ -76,6 +76,7 @@ class OmniApp(App[None]):
                 case ev.SessionStart(resumed=True):
                     self._replay(self._session.transcript)
                 case ev.SessionStart():
+                    self._replay([])
                     self._transcript.add(Welcome(Path(event.project).name))
                 case ev.SessionIdle():
                     self._busy = False

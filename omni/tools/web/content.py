@@ -8,15 +8,8 @@ from contextlib import suppress
 from typing import Literal
 
 from omni.core.errors import ToolError
-from omni.core.messages import Image
+from omni.tools.images import SIGNATURES
 
-MAX_IMAGE_BYTES = 3_500_000  # under 5 MB as base64, the least that a provider takes
-_IMAGES = {
-    "image/png": rb"\x89PNG\r\n",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8[79]a",
-    "image/webp": rb"(?s)RIFF....WEBP",
-}
 _TEXTUAL = re.compile(
     r"text/.*|.*\+(json|xml|yaml)|application/(x-)?"
     r"(json[5l]?|ndjson|xml|yaml|toml|(java|ecma|type)script|sh|shellscript|python|sql|graphql|tex|www-form-urlencoded)"
@@ -29,7 +22,7 @@ def kind_of(media_type: str) -> Literal["html", "text", "image", "binary"]:
         return "html"
     if not media_type or _TEXTUAL.fullmatch(media_type):
         return "text"
-    return "image" if media_type in _IMAGES else "binary"
+    return "image" if media_type in SIGNATURES else "binary"
 
 
 def decode(body: bytes, charset: str | None) -> str:
@@ -37,16 +30,6 @@ def decode(body: bytes, charset: str | None) -> str:
         if charset and codecs.lookup(charset).name not in _NOT_CHARSETS:
             return body.decode(charset, errors="replace").removeprefix("\ufeff")
     return body.decode("utf-8-sig", errors="replace")
-
-
-def as_image(body: bytes, cut: bool) -> Image:
-    """Typed by its signature: a provider rejects every later request of a session that holds a mislabelled image."""
-    if cut or len(body) > MAX_IMAGE_BYTES:
-        raise ToolError(f"The image is over {MAX_IMAGE_BYTES:,} bytes. Look for a smaller version.")
-    for media_type, signature in _IMAGES.items():
-        if re.match(signature, body):
-            return Image(media_type, body)
-    raise ToolError("The server calls this an image, but it is not a PNG, JPEG, GIF or WebP. Try another URL.")
 
 
 async def as_text(body: bytes, media_type: str, charset: str, url: str) -> str:

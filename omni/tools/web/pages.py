@@ -6,7 +6,8 @@ from urllib.parse import unquote
 from omni.core.errors import ToolError
 from omni.safety.redaction import Redactor
 from omni.tools.base import ToolContext
-from omni.tools.web.content import as_image, as_text, kind_of
+from omni.tools.images import as_image
+from omni.tools.web.content import as_text, kind_of
 from omni.tools.web.download import Download, download
 
 MAX_SECONDS = 30  # for all of it: lookups, redirects, reading and conversion
@@ -53,7 +54,7 @@ async def _load(url: str, ctx: ToolContext) -> str:
     if got.status >= 300:
         raise ToolError(await _failure(got, ctx.redactor))
     if ctx.attach and kind_of(got.media_type) == "image":
-        ctx.attach(as_image(got.body, got.cut))
+        ctx.attach(as_image(got.body))
         return "[The image is attached.]"
     text = await _text(got, ctx.redactor)
     if not text.strip():
