@@ -129,10 +129,12 @@ class Link:
         try:
             yield
         except Exception as error:
+            fault = self.explain(error)
             # Many servers answer 400, not 404, to a session from before their restart.
-            if self._status == HTTPStatus.BAD_REQUEST and self._client.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS:
-                raise SessionExpired(str(self.explain(error))) from error
-            raise self.explain(error) from error
+            is_refused = isinstance(fault, Rejected) and self._status == HTTPStatus.BAD_REQUEST
+            if is_refused and self._client.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS:
+                fault = SessionExpired(str(fault))
+            raise fault from error
 
     def _new_client(self, mode: str) -> Client:
         async def notice(message: object) -> None:
@@ -166,6 +168,8 @@ class Link:
     async def _catalog(self) -> Catalog:
         client, has = self._client, self._client.server_capabilities
         tools = await _pages(client.list_tools, "tools", []) if has.tools else []
+        # Omni starts no MCP tasks, so every call to such a tool would fail.
+        tools = [one for one in tools if not (one.execution and one.execution.task_support == "required")]
         resources, templates, prompts = await asyncio.gather(
             self._extras(has.resources, client.list_resources, "resources"),
             self._extras(has.resources, client.list_resource_templates, "resource_templates"),

@@ -34,7 +34,7 @@ def rank(query: str, specs: Sequence[ToolSpec]) -> list[ToolSpec]:
         total = sum(
             weight * (_NAME_WEIGHT if word in names[at] else word in texts[at]) for word, weight in weights.items()
         )
-        return is_named, total, -len(names[at])
+        return is_named, total, -len(name)
 
     scores = {at: found for at in range(len(specs)) if any((found := score(at))[:2])}
     return [specs[at] for at in sorted(scores, key=scores.__getitem__, reverse=True)]

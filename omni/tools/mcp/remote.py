@@ -84,7 +84,8 @@ def explain_oauth(name: str, error: oauth.OAuthError) -> Fault:
             f"{error.issuer} does not let clients register themselves. Register one there, and set "
             "`issuer`, `clientId` and `redirectUri` under this server's `oauth`."
         )
-    return Fault(f"Authorisation failed: {error}. Check its `url` and `oauth`, and try again.")
+    cause = str(error).partition(". ")[0]  # the rest is advice on the SDK's own arguments
+    return Fault(f"Authorisation failed: {cause}. Check its `url` and `oauth`, and try again.")
 
 
 def _auth(settings: McpServerSettings, home: Path) -> oauth.UserAuth:

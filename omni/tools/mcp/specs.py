@@ -54,7 +54,7 @@ def object_schema(schema: Json) -> Json:
         for option in options if isinstance(options, list) else ():
             properties = option.get("properties", {}) | properties
             required = [*required, *option.get("required", [])] if key == "allOf" else required
-    kept = {key: root[key] for key in ("additionalProperties", "patternProperties") if key in root}
+    kept: Json = {key: root[key] for key in ("additionalProperties", "patternProperties") if key in root}
     needed = {"required": list(dict.fromkeys(required))} if required else {}
     return {"type": "object", "properties": properties, **needed, **kept}
 
