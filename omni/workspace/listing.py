@@ -15,7 +15,7 @@ from omni.workspace.textfile import TextFile
 CACHES = frozenset({"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"})
 REPOSITORIES = frozenset({".git", ".hg", ".svn"})
 # Skipped even where no `.gitignore` says so: they are huge, and never the user's own work.
-ALWAYS_SKIPPED = CACHES | REPOSITORIES | {".venv", "node_modules", ".tox"}
+ALWAYS_SKIPPED = CACHES | REPOSITORIES | {".venv", "node_modules", ".tox", ".omni"}
 MAX_IGNORED_FILES = 2_000  # in one ignored folder: more than that is a build or a data set
 # Ignored folders of these names are made by tools, and can be made again.
 _REBUILDABLE = ALWAYS_SKIPPED | {"target", "build", "dist", "out", "venv", "coverage", ".next", ".cache", ".gradle"}
