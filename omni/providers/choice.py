@@ -1,5 +1,6 @@
 """Which model a run uses: the one that was asked for, or else the best that is at hand."""
 
+import re
 from importlib import import_module
 
 import msgspec
@@ -16,7 +17,8 @@ from omni.providers.rows import ROWS, Row, Target
 NO_MODEL = """\
 No model is set up. {cause}.
   Local:   install Ollama from ollama.com, then run `ollama pull qwen3:8b`
-  Hosted:  put MIMO_API_KEY=... or OPENAI_API_KEY=... in ~/.omni/.env
+  Hosted:  put MIMO_API_KEY, ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY in ~/.omni/.env, as NAME=KEY
+  Another provider:  omni --model litellm:PROVIDER/MODEL
   Your own server:  omni --model openai:NAME --base-url http://HOST:PORT/v1"""
 
 
@@ -73,39 +75,63 @@ class ModelChooser:
 
     async def _discover(self, model: str) -> tuple[Provider, str]:
         # A key must not send a prompt that was meant for a local model to a service that has no such model.
-        keyed = [row for row in ROWS.values() if self._key(row) and (not model or model.startswith(row.model_prefixes))]
+        keyed = [
+            row
+            for row in ROWS.values()
+            if self._key(row) and (model.startswith(row.model_prefixes) if model else row.default_model)
+        ]
         for row in keyed:
-            if row.key_variable in self._environment.saved or self._own(row).api_key or row.name == "mimo":
-                return await self._connect(row, model), f"its key is set ({row.key_variable})"
+            if self._variable(row) in self._environment.saved or self._own(row).api_key or row.outranks_ollama:
+                return await self._connect(row, model), f"its key is set ({self._variable(row)})"
         try:
             return await self._connect(ROWS["ollama"], model), "Ollama is running"
         except OmniError as error:
             if not keyed:
                 cause = str(error).split(". ")[0].rstrip(".")
                 raise ConfigError(str(error) if model else NO_MODEL.format(cause=cause)) from error
-        return await self._connect(keyed[0], model), f"{keyed[0].key_variable} is set, and Ollama has no model ready"
+        why = f"{self._variable(keyed[0])} is set, and Ollama has no model ready"
+        return await self._connect(keyed[0], model), why
 
     def _own(self, row: Row) -> ProviderSettings:
         return self._settings.providers.get(row.name, ProviderSettings())
 
+    def _variable(self, row: Row) -> str:
+        """The one that holds the row's key, or else its usual one."""
+        return next((name for name in row.key_variables if name in self._environment), "".join(row.key_variables[:1]))
+
     def _key(self, row: Row) -> str:
-        return (self._environment.get(row.key_variable) or self._own(row).api_key or "").strip()
+        return (self._environment.get(self._variable(row)) or self._own(row).api_key or "").strip()
+
+    def _headers(self, row: Row) -> dict[str, str]:
+        def value_of(found: re.Match[str]) -> str:
+            value = self._environment.get(found[1], found[2])
+            if value is None:
+                raise ConfigError(f"providers.{row.name}.headers needs {found[1]}. Set it, or put it in ~/.omni/.env.")
+            return value.strip()
+
+        headers = self._own(row).headers
+        return {name: re.sub(r"\$\{(\w+)(?::-([^}]*))?\}", value_of, text) for name, text in headers.items()}
 
     async def _connect(self, row: Row, model: str) -> Provider:
         own = self._own(row)
         flag = self._options.base_url if row is self._row else None
         url = next(filter(None, (flag, *map(self._environment.get, row.url_variables), own.base_url)), row.url)
-        # A row's default model means nothing to another server that only shares its wire.
-        shares_wire = row.name == row.wire and url.rstrip("/") != row.url
         target = Target(
             row=row,
             url=encodable(url),
-            model=encodable(model) or ("" if shares_wire else row.default_model),
+            model=encodable(model),
             key=self._key(row),
             window=self._options.context or own.context_window,
             think=self._options.think or self._settings.think,
             keep_alive=own.keep_alive,
             prices=own.prices,
+            headers=self._headers(row),
+            max_concurrent_requests=own.max_concurrent_requests,
+            environment=self._environment,
         )
-        provider: Provider = await import_module(f"omni.providers.{row.wire}").connect(target)
+        # A row's default model means nothing to another server that only shares its wire.
+        if not model and (target.is_own_service or not row.own_wire):
+            target = msgspec.structs.replace(target, model=row.default_model)
+        wire = row.own_wire if row.own_wire and target.is_own_service else row.wire
+        provider: Provider = await import_module(f"omni.providers.{wire}").connect(target)
         return provider

@@ -22,7 +22,7 @@ _NO_TOOLS = (
 )
 _OVERFLOW = (
     r"context[ _](?:length|size|window|limit)|(?:prompt|input) is too long|too many tokens|maximum model length"
-    r"|input token count.*exceeds|input tokens exceed|maximum prompt length"
+    r"|input token count.*exceeds|input tokens exceed|maximum prompt length|ContextWindowExceeded"
 )
 # Where each server's wording gives the real size.
 _WINDOWS = (
@@ -34,61 +34,91 @@ _WINDOWS = (
     r"configured limit of (\d+)|Max Input Tokens=(\d+)",  # OpenAI, a LiteLLM proxy
 )
 _NO_MEMORY = r"requires more system memory"
-_NO_QUOTA = r"insufficient[_ ](?:quota|balance|credit)|exceeded your current quota"
+_NO_QUOTA = (
+    r"insufficient[_ ](?:quota|balance|credit)|exceeded your current quota|credit balance is too low"
+    r"|(?:usage|spend) (?:limit|cap)|spending cap|quota exhausted|budget has been exceeded|PerDay"
+)
+_BAD_KEY = r"API_KEY_INVALID|API key not valid"  # Google's, with a 400
+_NO_IMAGES = r"image input is not supported"  # llama.cpp's, with a 500
+# The status that an error inside a 200 would have had.
+_KINDS = {
+    "rate_limit": 429,
+    "overloaded": 529,
+    "authentication": 401,
+    "billing": 402,
+    "invalid_request": 400,
+    "invalid_prompt": 400,
+    "invalid_image": 400,
+    "policy": 400,
+}
+
+
+class Rejected(ProviderError):
+    """The server objects to something in the request. `said` is its own wording."""
+
+    def __init__(self, message: str, status: int, said: str) -> None:
+        super().__init__(message)
+        self.status, self.said = status, said
 
 
 def fault(target: Target, status: int, body: Any, retry_after: str = "") -> ProviderError:
     """`body` is the decoded error, or its text."""
-    said = _message(body)
-    if target.key:  # as a whole word: local servers are often given a key such as "x"
-        said = re.sub(rf"(?<!\w){re.escape(target.key)}(?!\w)", "[the key]", said)
-    said = one_line(said, 400)
-    name = target.row.name
+    said, name, whole = _shown(target, _message(body)), target.row.name, str(body)
 
     def mentions(pattern: str) -> bool:
-        return bool(re.search(pattern, str(body), re.IGNORECASE))
+        return bool(re.search(pattern, whole, re.IGNORECASE))
 
-    if status in (401, 403):
-        fix = f"Set {target.row.key_variable} in the environment or in ~/.omni/.env."
-        return ProviderError(
-            f"{name} refused the key ({status}): {said}\n{fix if target.row.key_variable else ''}".strip()
-        )
-    if status == 402 or mentions(_NO_QUOTA):
+    if status in (401, 403) or mentions(_BAD_KEY):
+        fix = [f"Set {one} in the environment or in ~/.omni/.env." for one in target.row.key_variables[:1]]
+        return ProviderError("\n".join([f"{name} refused the key ({status}): {said}", *fix]))
+    # Google words its limit for a minute like a spent quota.
+    if status == 402 or (mentions(_NO_QUOTA) and (mentions("PerDay") or not mentions("PerMinute|retryDelay"))):
         return ProviderError(f"The {name} account has no quota left: {said}\nAdd credit, or use another --model.")
     if mentions(_NO_TOOLS):
         return ToolsUnsupported(f"{target.model} cannot call tools here: {said}\nUse another --model.")
-    if status != 429 and mentions(_OVERFLOW):
+    if status == 413 or (status != 429 and mentions(_OVERFLOW)):
         return ContextOverflow(
             f"The conversation no longer fits the model's window: {said}\nStart a new one, or raise --context.",
-            _window(str(body)),
+            _window(whole),
         )
     if mentions(_NO_MEMORY):
         return ProviderError(f"{target.model} does not fit in memory: {said}\nLower --context, or use a smaller model.")
     if status == 404 and target.row.wire == "ollama" and mentions("model"):
         return ProviderError(f"Ollama has no model {target.model}. Get it with `ollama pull {target.model}`.")
     if status == 404:
-        return ProviderError(
-            f"{name} answered 404: {said}\n"
-            f"Check the model's name ({target.model or 'none given'}) and the address, which usually ends in /v1."
-        )
-    if status in _PASSING:
-        what = "is limiting requests" if status == 429 else "failed"
-        return PassingError(f"{name} {what} ({status}): {said}", _seconds(retry_after))
-    return ProviderError(f"{name} refused the request ({status}): {said}")
+        fix_404 = f"Check the model's name ({target.model or 'none given'}) and the address, which usually ends in /v1."
+        return Rejected(f"{name} answered 404: {said}\n{fix_404}", status, said)
+    if status in _PASSING and not mentions(f"{_NO_IMAGES}|roles must alternate"):
+        busy = status == 529 or mentions("overloaded|high demand")
+        what = "is limiting requests" if status == 429 else "is overloaded" if busy else "failed"
+        delay = re.search(r"retryDelay\W+([\d.]+)s", whole)
+        return PassingError(f"{name} {what} ({status}): {said}", _seconds(delay[1] if delay else retry_after))
+    return Rejected(f"{name} refused the request ({status}): {said}", status, said)
 
 
 def fault_in_stream(target: Target, error: Any) -> ProviderError:
-    """An error inside a 200 is the server's own failure, unless it carries a status that says otherwise."""
-    code = error.get("code") if isinstance(error, dict) else None
-    return fault(target, code if isinstance(code, int) and 400 <= code < 600 else 500, error)
+    """An error inside a 200 is the server's own failure, unless it carries a status or a kind that says otherwise."""
+    fields = error if isinstance(error, dict) else {}
+    code = str(fields.get("code"))
+    if re.fullmatch(r"[45]\d\d", code):
+        return fault(target, int(code), error)
+    kind = f"{code} {fields.get('type')}"
+    return fault(target, next((status for word, status in _KINDS.items() if word in kind), 500), error)
 
 
-def decode(data: bytes, shape: type[Shape], endpoint: Endpoint) -> Shape:
+def declined(target: Target, why: str) -> ProviderError:
+    return ProviderError(
+        f"{target.model} declined to answer, or a safety filter stopped it: {_shown(target, why)}\n"
+        "Reword the request in a new conversation, or use another --model."
+    )
+
+
+def decode(data: bytes, shape: type[Shape], source: str) -> Shape:
     try:
         return msgspec.json.decode(data, type=shape)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         sample = one_line(data.decode(errors="replace"), 80)
-        raise PassingError(f"{endpoint.url} sent something that is not a model's reply ({error}): {sample}") from None
+        raise PassingError(f"{source} sent something that is not a model's reply ({error}): {sample}") from None
 
 
 @asynccontextmanager
@@ -99,7 +129,7 @@ async def accepted(target: Target, endpoint: Endpoint, path: str, body: object =
             if response.status != 200:
                 data = await response.read()
                 error: Any = response.headers.get("location") or data.decode(errors="replace")
-                with suppress(msgspec.DecodeError, UnicodeError):
+                with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
                     error = msgspec.json.decode(data)
                 raise fault(target, response.status, error, response.headers.get("retry-after", ""))
             yield response
@@ -114,9 +144,17 @@ async def query(target: Target, endpoint: Endpoint, path: str, shape: type[Shape
     """A small question about the server, which unlike a reply must come quickly."""
     try:
         async with asyncio.timeout(QUERY_SECONDS), accepted(target, endpoint, path, body) as response:
-            return decode(await response.read(), shape, endpoint)
+            return decode(await response.read(), shape, endpoint.url)
     except TimeoutError:
         raise ProviderError(f"{endpoint.url} did not answer within {QUERY_SECONDS} s. Is it a model server?") from None
+
+
+def _shown(target: Target, said: str) -> str:
+    """Without the key, or any header's value that is long enough to be one."""
+    values = [word for value in target.headers.values() for word in value.split() if len(word) >= 12]
+    for secret in filter(None, (target.key, *values)):  # as a whole word: local servers often get a key such as "x"
+        said = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[the key]", said)
+    return one_line(said, 400)
 
 
 def _message(body: Any) -> str:

@@ -78,7 +78,8 @@ class Endpoint:
         host = self._address.netloc.rpartition("@")[2]
         self.url = f"{self._address.scheme}://{host}{self._address.path.rstrip('/')}"  # safe to show: no credentials
         self._headers = {"Host": host, "User-Agent": f"omni/{__version__}", "Content-Type": "application/json"}
-        self._headers |= _basic_auth("Authorization", self._address) | dict(headers or {})
+        for name, value in (_basic_auth("Authorization", self._address) | dict(headers or {})).items():
+            self._headers[name.title()] = value  # one spelling, so that a later header replaces an earlier
         self._idle: list[_Connection] = []
         self.has_answered = False
 
@@ -121,9 +122,13 @@ class Endpoint:
             self._idle.pop().close()
 
     def _request(self, path: str, data: bytes) -> h11.Request:
-        target = quote(self._address.path.rstrip("/") + path, safe="/%:@")
-        if self._address.query:
-            target += f"?{self._address.query}"
+        path, _, query = path.partition("?")
+        base = self._address.path.rstrip("/")
+        if path.startswith("../"):
+            base, path = base.rpartition("/")[0], path[2:]
+        target = quote(base + path, safe="/%:@")
+        if query := "&".join(filter(None, (self._address.query, query))):
+            target += f"?{query}"
         headers = self._headers | {"Content-Length": str(len(data))}
         if self._address.scheme == "http" and (proxy := self._proxy()):
             target = f"http://{headers['Host']}{target}"
@@ -133,7 +138,8 @@ class Endpoint:
         except (h11.LocalProtocolError, UnicodeError):
             # The library's own message would quote the key.
             raise ConfigError(
-                f"The key or the address for {self.url} holds a character that HTTP cannot carry. Enter it again."
+                f"The key, a header or the address for {self.url} holds a character that HTTP cannot carry. "
+                "Enter it again."
             ) from None
 
     def _proxy(self) -> SplitResult | None:

@@ -1,7 +1,7 @@
 """Ollama's native API. Its OpenAI-style one ignores the window, and cuts long prompts without a word."""
 
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterator
 from typing import Any
 
 import msgspec
@@ -10,10 +10,11 @@ from msgspec import Struct
 from omni.core.errors import ConfigError, PassingError, ProviderError
 from omni.core.messages import AssistantMessage, Json, Message, ToolMessage, Usage
 from omni.core.provider import Chunk, Finish, ModelInfo, Price, RawCall, Reasoning, Request, Text, Think
-from omni.providers.faults import accepted, decode, fault_in_stream, query
-from omni.providers.http import Endpoint
-from omni.providers.openai import function_tools
+from omni.providers.faults import decode, fault_in_stream, query
+from omni.providers.http import Endpoint, Response
+from omni.providers.outgoing import base64, function_tools, given
 from omni.providers.rows import Target
+from omni.providers.wire import HttpWire, Reader, endpoint_for
 
 DEFAULT_WINDOW = 16_384  # the server sets memory aside for all of it, so the model's own limit is too much
 
@@ -62,11 +63,35 @@ class _Line(Struct):
     error: Any = None
 
 
-class OllamaWire:
+class OllamaReader(Reader):
+    _finish: Finish | None = None
+
+    def feed(self, data: bytes) -> Iterator[Chunk]:
+        line = decode(data, _Line, self._source)
+        if line.error:
+            raise fault_in_stream(self._target, line.error)
+        if line.message.thinking:
+            yield Reasoning(line.message.thinking)
+        if line.message.content:
+            yield Text(line.message.content)
+        for call in line.message.tool_calls or ():
+            yield RawCall(call.function.name, bytes(call.function.arguments).decode(errors="replace"))
+        if line.done:
+            self._finish = Finish(line.done_reason == "length", Usage(line.prompt_eval_count, line.eval_count))
+
+    def end(self) -> Iterator[Chunk]:
+        if not self._finish:
+            raise self._stopped_short()
+        yield self._finish
+
+
+class OllamaWire(HttpWire):
+    is_strict = False
+
     def __init__(self, target: Target, endpoint: Endpoint, shown: _Shown, listed: _Listed) -> None:
-        self._target, self._endpoint, self._shown = target, endpoint, shown
+        self._shown = shown
         size = (shown.model_info or {}).get("general.parameter_count")
-        self.info = ModelInfo(
+        info = ModelInfo(
             adapter="ollama",
             name=target.model,
             endpoint=endpoint.url,
@@ -75,28 +100,17 @@ class OllamaWire:
             digest=listed.digest,
             parameters=size if isinstance(size, int) else None,
             price=target.prices.get(target.model, Price(0, 0)),
+            images="vision" in shown.capabilities,
         )
+        super().__init__(target, endpoint, info)
 
-    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        finish = None
-        async with accepted(self._target, self._endpoint, "/api/chat", self._body(request)) as response:
-            async for data in response.lines():
-                if not data:
-                    continue
-                line = decode(data, _Line, self._endpoint)
-                if line.error:
-                    raise fault_in_stream(self._target, line.error)
-                if line.message.thinking:
-                    yield Reasoning(line.message.thinking)
-                if line.message.content:
-                    yield Text(line.message.content)
-                for call in line.message.tool_calls or ():
-                    yield RawCall(call.function.name, bytes(call.function.arguments).decode(errors="replace"))
-                if line.done:
-                    finish = Finish(line.done_reason == "length", Usage(line.prompt_eval_count, line.eval_count))
-        if not finish:
-            raise PassingError(f"The reply from {self._endpoint.url} stopped short.")
-        yield finish
+    def _reply(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        return self._post("/api/chat", self._body(request), OllamaReader(self._target, self.info))
+
+    async def _events(self, response: Response) -> AsyncGenerator[bytes, None]:
+        async for line in response.lines():
+            if line:
+                yield line
 
     def _body(self, request: Request) -> Json:
         sampling = request.sampling
@@ -109,20 +123,19 @@ class OllamaWire:
             "stop": sampling.stop or None,
             "repeat_penalty": 1,  # the default punishes repeated words, and code is made of them
         }
-        body = {
+        return {
             "model": self._target.model,
             "messages": [*system, *map(_message, request.messages)],
             "tools": function_tools(request.tools) or None,
-            "options": {key: value for key, value in options.items() if value is not None},
-            "think": self._think("off" if request.brief else self._target.think),
+            "options": given(options),
+            "think": self._thinking(self._think(request)),
             "keep_alive": self._target.keep_alive,
             # By default a full window silently loses the oldest messages, and the task is the first to go.
             "truncate": False,
             "shift": False,
         }
-        return {key: value for key, value in body.items() if value is not None}
 
-    def _think(self, wanted: Think | None) -> bool | str | None:
+    def _thinking(self, wanted: Think | None) -> bool | str | None:
         if wanted is None or "thinking" not in self._shown.capabilities:
             return None
         if self._shown.family.replace("-", "") == "gptoss":  # takes only a level, and cannot be switched off
@@ -132,15 +145,12 @@ class OllamaWire:
     async def check(self) -> None:
         await query(self._target, self._endpoint, "/api/tags", _Listing)
 
-    def close(self) -> None:
-        self._endpoint.close()
-
 
 def _message(message: Message) -> Json:
     if isinstance(message, ToolMessage):
         return {"role": "tool", "tool_name": message.name, "tool_call_id": message.call_id, "content": message.output}
     if not isinstance(message, AssistantMessage):
-        return {"role": "user", "content": message.text}
+        return given({"role": "user", "content": message.text, "images": [*map(base64, message.images)] or None})
     wire: Json = {"role": "assistant", "content": message.text}
     if message.reasoning:
         wire["thinking"] = message.reasoning
@@ -159,9 +169,9 @@ def _window(target: Target, shown: _Shown, listed: _Listed) -> int:
     return min(wanted, limit) if isinstance(limit, int) and limit > 0 else wanted
 
 
-def server_url(given: str) -> str:
+def server_url(address: str) -> str:
     """Reads an address as Ollama reads OLLAMA_HOST, and forgives the `/v1` that other tools need."""
-    url = given.strip("\"' ").rstrip("/").removesuffix("/v1")
+    url = address.strip("\"' ").rstrip("/").removesuffix("/v1")
     if "://" in url:
         return url
     host, slash, path = url.partition("/")
@@ -174,7 +184,7 @@ def server_url(given: str) -> str:
 
 async def connect(target: Target) -> OllamaWire:
     """With no model named, takes a loaded one, else the newest that can call tools, and never an embedding model."""
-    endpoint = Endpoint(server_url(target.url), {"Authorization": f"Bearer {target.key}"} if target.key else {})
+    endpoint = endpoint_for(target, server_url(target.url))
     try:
         loaded = (await query(target, endpoint, "/api/ps", _Listing)).models or []
         installed = (await query(target, endpoint, "/api/tags", _Listing)).models or []

@@ -97,3 +97,24 @@ async def test_a_bare_local_name_never_goes_to_a_hosted_key(omni, server, monkey
     with pytest.raises(ConfigError):
         await chosen(omni, model="coder:7b")
     assert not [seen for seen in server.requests if "authorization" in seen.headers]
+
+
+@pytest.mark.parametrize(
+    ("variable", "model"),
+    [
+        ("ANTHROPIC_API_KEY", "anthropic:claude-sonnet-5-5"),
+        ("GEMINI_API_KEY", "google:gemini-flash-latest"),
+        ("GOOGLE_API_KEY", "google:gemini-flash-latest"),
+        ("GROQ_API_KEY", "ollama:coder:7b"),
+    ],
+)
+async def test_a_saved_key_selects_a_provider_that_has_a_default_model(omni, server, monkeypatch, variable, model):
+    for name in ("ANTHROPIC_BASE_URL", "GOOGLE_BASE_URL"):
+        monkeypatch.setenv(name, server.url)
+    omni.write(omni.home / ".env", f"{variable}=the-key\n")
+    assert await chosen(omni) == model
+
+
+async def test_mistral_is_a_local_model_and_not_a_provider(omni, server):
+    server.models.append(Model("mistral:7b"))
+    assert await chosen(omni, model="mistral:7b") == "ollama:mistral:7b"

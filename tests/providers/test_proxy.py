@@ -49,7 +49,7 @@ def ask(omni, server):
 
 async def test_http_goes_through_the_proxy(ask, server, proxy):
     assert (await ask("http")).status == "done"
-    [seen] = proxy.requests
+    [seen] = proxy.chats
     assert seen.target == f"http://model.test:{server.port}/v1/chat/completions"
     assert seen.headers["proxy-authorization"] == LOGIN and not server.requests
 
@@ -58,7 +58,7 @@ async def test_https_is_tunnelled_and_each_side_sees_only_its_own_secret(ask, se
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     monkeypatch.setenv("OPENAI_API_KEY", "the-key")
     assert (await ask("https")).status == "done"
-    outer, inner = proxy.requests
+    outer, *_, inner = proxy.requests
     assert (outer.method, outer.target) == ("CONNECT", f"model.test:{server.port}")
     assert (outer.headers["proxy-authorization"], outer.headers.get("authorization")) == (LOGIN, None)
     assert (inner.headers.get("proxy-authorization"), inner.headers["authorization"]) == (None, "Bearer the-key")
