@@ -1,11 +1,10 @@
 """Which model a run uses: the one that was asked for, or else the best that is at hand."""
 
-import re
 from importlib import import_module
 
 import msgspec
 
-from omni.config.environment import Environment
+from omni.config.environment import Environment, fill_in
 from omni.config.options import Options
 from omni.config.settings import ProviderSettings, Settings
 from omni.core.errors import ConfigError, OmniError
@@ -103,14 +102,7 @@ class ModelChooser:
         return (self._environment.get(self._variable(row)) or self._own(row).api_key or "").strip()
 
     def _headers(self, row: Row) -> dict[str, str]:
-        def value_of(found: re.Match[str]) -> str:
-            value = self._environment.get(found[1], found[2])
-            if value is None:
-                raise ConfigError(f"providers.{row.name}.headers needs {found[1]}. Set it, or put it in ~/.omni/.env.")
-            return value.strip()
-
-        headers = self._own(row).headers
-        return {name: re.sub(r"\$\{(\w+)(?::-([^}]*))?\}", value_of, text) for name, text in headers.items()}
+        return {name: fill_in(text, self._environment).strip() for name, text in self._own(row).headers.items()}
 
     async def _connect(self, row: Row, model: str) -> Provider:
         own = self._own(row)

@@ -54,7 +54,14 @@ def make_redactor(setup: Setup) -> Redactor:
 
 
 def _configured_keys(settings: Settings) -> dict[str, str]:
-    return {f"{name}_API_KEY": own.api_key for name, own in settings.providers.items() if own.api_key}
+    keys = {f"{name}_API_KEY": own.api_key for name, own in settings.providers.items() if own.api_key}
+    sent = {name: own.headers for name, own in settings.providers.items()}
+    sent |= {f"mcp_{name}": server.headers for name, server in settings.mcp_servers.items()}
+    for name, headers in sent.items():
+        for header, value in headers.items():
+            kind = "TOKEN" if "auth" in header.lower() else ""
+            keys[f"{name}_{header.replace('-', '_')}_{kind}"] = value.rpartition(" ")[2]
+    return {name: value for name, value in keys.items() if "${" not in value}
 
 
 class _Surveyor:
