@@ -5,6 +5,7 @@ from msgspec import Struct
 from omni.config.bundled import prompt
 from omni.context.fitting import masked
 from omni.core import events as ev
+from omni.core.changes import FileChange, net_changes
 from omni.core.messages import AssistantMessage, Image, Message, ToolCall, ToolMessage, Usage, UserMessage
 from omni.core.text import one_line
 
@@ -29,7 +30,7 @@ class History:
         # What a summary must keep word for word:
         self.said: list[str] = []  # the prompts, and what the user added during turns
         self.plan = ""
-        self.changed: dict[str, None] = {}
+        self._work: list[FileChange] = []
         self.is_planning = False  # as far as the model has been told
         self.usage = Usage()
         self.requests = self.unpriced = self.estimated = 0
@@ -46,6 +47,19 @@ class History:
     @property
     def awaits_model(self) -> bool:
         return bool(self.messages) and not isinstance(self.messages[-1], AssistantMessage)
+
+    @property
+    def changed(self) -> list[str]:
+        """The files that still differ, after whatever was undone."""
+        return [change.path for change in net_changes(self._work)]
+
+    @property
+    def said_in_last_turn(self) -> list[str]:
+        return self.said[self._starts[-1].said :] if self._starts else []
+
+    @property
+    def undo_notes(self) -> list[str]:
+        return [news for _, _, news in self._undos]
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -65,8 +79,9 @@ class History:
                 if len(self._results) == len(self._open_calls):
                     self._close_step()
             case ev.FilesChanged():
-                self.changed |= dict.fromkeys(change.path for change in event.changes if change.is_work)
+                self._work += (change for change in event.changes if change.is_work)
             case ev.FilesUndone() if event.changes:
+                self._work += (change for change in event.changes if change.is_work)
                 names = one_line(", ".join(change.path for change in event.changes), 500)
                 news = prompt("system/redone" if event.is_redo else "system/undone", names=names)
                 self._undos.append((event.turn, len(self.prompts), news))

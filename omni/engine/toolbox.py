@@ -28,11 +28,13 @@ class ToolSource(Protocol):
 class Toolbox:
     def __init__(self, built_in: dict[str, AnyTool], source: ToolSource | None) -> None:
         self.tools = ChainMap(built_in, source.tools) if source else built_in
+        self.window: int | None = None  # in tokens, where the server has shown it to be less than the model's
         self._source = source
         self._ways_out = [tool.spec for tool in built_in.values() if tool.effect is Effect.SWITCH_MODE]
 
     def offered(self, own: Sequence[ToolSpec], window: int, *, is_planning: bool) -> list[ToolSpec]:
         """A driver's own choice, the way out of plan mode while that is on, and what fits of the outside tools."""
+        window = min(window, self.window or window)
         outside = self._source.offered(min(window // 2, MAX_OUTSIDE_SCHEMA_BYTES)) if self._source else []
         return [spec for spec in own if spec not in self._ways_out] + self._ways_out * is_planning + outside
 

@@ -12,6 +12,7 @@ from msgspec import Struct
 from omni.context import History
 from omni.core.changes import FileChange, net_changes
 from omni.core.commands import Answer
+from omni.core.errors import UsageError
 from omni.core.events import Event, FilesChanged, ModelAside, ModelUsage, Note, Question, ToolResult, TurnSteer
 from omni.core.messages import Json, ToolCall, ToolMessage, Usage, new_id
 from omni.core.provider import Provider, Reply, Request
@@ -91,15 +92,13 @@ class Turn:
 
     async def ask_model(self, request: Request) -> Reply:
         """The next step of the conversation, streamed to the user."""
+        await self._stop_if_spent()  # a summary may have been paid for since the step began
         listener = Listener(self.emit, "Waiting for the model", self._cuts_off)
         return await ask_model(self.engine.provider, self._redacted(request), listener)
 
     async def ask_aside(self, purpose: str, request: Request, enough: Callable[[str], bool] | None = None) -> Reply:
         """A request outside the conversation. It is stopped as soon as `enough` holds for its text."""
-        for hook in self.engine.hooks:
-            if stop := await hook.before_aside(self):
-                self.abort(stop)
-                await asyncio.sleep(0)  # where the cancellation lands
+        await self._stop_if_spent()
         listener = Listener(self.emit, purpose, self._cuts_off, enough, streams=False)
         reply = await ask_model(self.engine.provider, self._redacted(request), listener)
         last = request.messages[-1]
@@ -127,6 +126,14 @@ class Turn:
             self.changes += made
             self.emit(FilesChanged(tuple(made), set_aside=set_aside))
         return made
+
+    async def _stop_if_spent(self) -> None:
+        for hook in self.engine.hooks:
+            if stop := await hook.before_aside(self):
+                if not self.request:  # a slash command has no turn's end to give the reason
+                    raise UsageError(stop.reason)
+                self.abort(stop)
+                await asyncio.sleep(0)  # where the cancellation lands
 
     def _redacted(self, request: Request) -> Request:
         """The history is redacted already, but a driver may make a prompt of its own from the project's files."""

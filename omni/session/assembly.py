@@ -45,6 +45,7 @@ class Surroundings(Struct, frozen=True):
     sink: Callable[[Event], Event]
     set_mode: Callable[[Mode], None]
     state_changed: Callable[[], object]
+    spent: float  # by this run, in the conversations that it has left
 
 
 async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> tuple[Engine, Adapter, Window]:
@@ -75,12 +76,13 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> tupl
     detectors = [Repeats(), Runaway(), Faults(), EmptyWords()]
     ladder = Ladder(settings.steering.highest_rung, adapter.step_down)
     notes, window = ModeNotes(gate), Window()
+    budgets = _budgets(setup, history.cost - around.spent)
     engine = Engine(
         provider=provider,
         driver=await adapter.meet(provider.info),
         executor=executor,
         snapshots=Snapshots(workspace, setup.paths.snapshots, _is_no_secret),
-        hooks=[*_budgets(setup, history), ChangeTracker(), adapter, notes, window, check, *detectors, ladder, record],
+        hooks=[*budgets, ChangeTracker(), adapter, notes, window, check, *detectors, ladder, record],
         history=history,
         sink=around.sink,
         ask_user=around.questions.ask,
@@ -100,13 +102,13 @@ def make_mcp_servers(setup: Setup, redactor: Redactor, warn: Callable[[str], obj
     return McpServers(servers, setup.environment, child_environment(), setup.paths, warn)
 
 
-def _budgets(setup: Setup, history: History) -> list[Hook]:
+def _budgets(setup: Setup, cost_before_run: float) -> list[Hook]:
     options = setup.options
     budgets: list[Hook] = [StepBudget(options.max_steps or setup.settings.max_iterations), HarnessBudget()]
     if options.max_time:
         budgets.append(TimeBudget(options.max_time))
     if options.max_cost:
-        budgets.append(CostBudget(options.max_cost, history.cost))
+        budgets.append(CostBudget(options.max_cost, cost_before_run))
     return budgets
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from omni.core.commands import Answer, Command, Interrupt, Submit
 from omni.core.errors import OmniError, StorageError
-from omni.core.events import CommandOutput, Event, Mode, Notice, SessionIdle, SessionStart, SessionState
+from omni.core.events import CommandOutput, Event, Mode, ModelUsage, Notice, SessionIdle, SessionStart, SessionState
 from omni.core.provider import Provider
 from omni.core.text import count, encodable, one_line
 from omni.engine import Engine, Turn, run_turn
@@ -45,6 +45,7 @@ class Session:
         self._worker: asyncio.Task[None] | None = None
         self._asides: set[asyncio.Task[None]] = set()
         self._in_turn = self._interrupted = False
+        self._spent = 0.0
 
     @classmethod
     async def open(cls, setup: Setup, *, attended: bool) -> "Session":
@@ -118,6 +119,8 @@ class Session:
     def emit(self, event: Event) -> Event:
         """The one way to the disk, the screen and the model's history, and so the place where secrets are redacted."""
         event = self._redactor.struct(event)
+        if isinstance(event, ModelUsage):
+            self._spent += event.cost or 0
         self.record.add(event)
         self._events.put_nowait(event)
         return event
@@ -145,16 +148,20 @@ class Session:
         self.emit(self.state)
 
     async def clear(self) -> None:
-        await self._end()
-        await self._begin(Record(self.setup), self.engine.provider, self.state.mode)
+        await self._move_to(Record(self.setup))
 
     async def switch_to(self, fragment: str | None) -> None:
         """Leaves this conversation for an earlier one: by default, the project's latest."""
         wanted = await self._find(fragment, other_than=self.id)
         if wanted != self.id:
-            record = Record(self.setup, wanted)
-            await self._end()
-            await self._begin(record, self.engine.provider, self.state.mode)
+            await self._move_to(Record(self.setup, wanted))
+
+    async def _move_to(self, record: Record) -> None:
+        running = sum(job.code is None for job in self.engine.executor.context.shell.jobs)
+        await self._end()
+        await self._begin(record, self.engine.provider, self.state.mode)
+        if running:
+            self.emit(Notice(f"Stopped {count(running, 'background job')} of the last conversation."))
 
     async def _find(self, fragment: str | None, other_than: str = "") -> str:
         index = open_index(self.setup)
@@ -178,6 +185,7 @@ class Session:
             self.emit,
             self.set_mode,
             lambda: self.emit(self.state),
+            self._spent,
         )
         self.engine, self.adapter, self.window = await assemble(around, provider, mode)
         self.emit(self.state)

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 
 from omni.config.bundled import prompt
-from omni.context.fitting import BYTES_PER_TOKEN, call_line, masked, parts_of, recent_start, transcript
+from omni.context.fitting import BYTES_PER_TOKEN, call_line, masked, parts_of, recent_start, size_of, transcript
 from omni.core.errors import ContextOverflow, OmniError, ProviderError
 from omni.core.events import Compacted, Masked, Notice, ToolResult
-from omni.core.messages import AssistantMessage, UserMessage
+from omni.core.messages import AssistantMessage, ToolMessage, UserMessage
 from omni.core.provider import Request, Sampling
 from omni.core.text import clip, columns
 from omni.engine import Hook, Step, Stop, Turn
@@ -17,7 +17,9 @@ MAX_REPLY_TOKENS = 16_000
 # Shares of the room for a prompt. Each rewrite costs the server its cache, so one frees enough for many steps.
 RECENT, ONE_RESULT, MASKING_SUFFICES, USERS_WORDS, SUMMARY = 0.25, 0.3, 0.72, 0.25, 0.1
 MAX_OVERFLOWS = 4  # in a row
-MAX_FRUITLESS = 2
+MAX_FRUITLESS = 2  # in a row
+AFTER_REFUSAL = 0.85  # of a request that the server found too large
+WORTH_KEEPING = 300  # bytes of a prompt that does not fit whole
 
 
 class Window(Hook):
@@ -25,7 +27,8 @@ class Window(Hook):
 
     def __init__(self) -> None:
         self._model = ""
-        self._learnt: int | None = None
+        self._named: int | None = None  # in tokens, by a server that refused a request
+        self._ceiling: int | None = None  # in bytes, so that a better ratio does not count the same error twice
         self._ratio, self._is_calibrated = BYTES_PER_TOKEN, False
         self._sent = (0, 0, 0)  # the last request's bytes; before it, the input tokens and the uncounted requests
         self._overflows = self._fruitless = 0
@@ -34,8 +37,10 @@ class Window(Hook):
     def size(self, turn: Turn) -> int:
         info = turn.engine.provider.info
         if info.label != self._model:
-            self._model, self._learnt, self._ratio, self._is_calibrated = info.label, None, BYTES_PER_TOKEN, False
-        return self._learnt or info.window
+            self._model, self._named, self._ceiling = info.label, None, None
+            self._ratio, self._is_calibrated = BYTES_PER_TOKEN, False
+        size = self._named or info.window
+        return min(size, int(self._ceiling / self._ratio)) if self._ceiling else size
 
     async def before_turn(self, turn: Turn) -> None:
         self._overflows = self._fruitless = 0
@@ -49,6 +54,8 @@ class Window(Hook):
         if used > room:
             await self._shrink(turn, room)
             used = self._used(turn)
+        elif not self._overflows:
+            self._fruitless = 0
         if self._fruitless >= MAX_FRUITLESS:
             return Stop(
                 "unfinished", f"A window of {self.size(turn):,} tokens cannot hold even one step. Raise --context."
@@ -69,26 +76,32 @@ class Window(Hook):
     async def on_error(self, turn: Turn, error: OmniError) -> bool:
         messages = turn.history.messages
         has_images = any(not isinstance(one, AssistantMessage) and one.images for one in messages)
-        if has_images and re.search(r"(?i)image|multimodal|vision", str(error)):  # or every later request fails too
+        blames_images = not isinstance(error, ContextOverflow) and re.search(
+            r"(?i)image|multimodal|\bvision", str(error)
+        )
+        if has_images and blames_images:  # or every later request fails too
             turn.emit(Notice(f"The model would not take an image, so images are left out: {error}", "warning"))
             return self._mask(turn, len(messages))
         if not isinstance(error, ContextOverflow) or not self._sent[0] or self._overflows >= MAX_OVERFLOWS:
             return False
         self._overflows += 1
-        believed, refused = self.size(turn), int(self._sent[0] / self._ratio)
-        # If it names no smaller window, then our estimate of the request was too low, and that is the size to go by.
-        self._learnt = error.window if error.window and error.window < believed else int(min(believed, refused) * 0.85)
-        await self._shrink(turn, self._room(turn))
-        if self._used(turn) >= self._sent[0]:
-            self._learnt = error.window
+        refused, ceiling = self._sent[0], self._ceiling
+        if error.window and error.window < (self._named or turn.engine.provider.info.window):
+            self._named = error.window
+        if self._room(turn) > refused * AFTER_REFUSAL:  # our estimate of the request was too low
+            self._ceiling = int(refused * AFTER_REFUSAL)
+        if self._used(turn) > self._room(turn):
+            await self._shrink(turn, self._room(turn))
+        if self._used(turn) >= refused:
+            self._ceiling = ceiling
             return False
-        turn.emit(Notice(f"The server's window was full. Going on as if it holds {self._learnt:,} tokens."))
+        turn.emit(Notice(f"The server's window was full. Going on as if it holds {self.size(turn):,} tokens."))
         return True
 
     async def compact(self, turn: Turn) -> str:
         """On the user's word: all but the last exchange becomes a summary."""
-        before = self._used(turn)
-        if not before or not await self._summarise(turn, recent_start(turn.history.messages, 0), self._room(turn)):
+        before, messages = self._used(turn), turn.history.messages
+        if not before or not await self._summarise_steps(turn, recent_start(messages, 0), self._room(turn)):
             return "There is nothing to compact."
         return f"From about {before / self._ratio:,.0f} tokens to {self._used(turn) / self._ratio:,.0f}."
 
@@ -108,7 +121,15 @@ class Window(Hook):
         size = self.size(turn)
         return int((size - _reply_tokens(size)) * self._ratio)
 
+    def _room_for_messages(self, turn: Turn, room: int) -> int:
+        fixed = max(self._used(turn) - sum(map(size_of, turn.history.messages)), 0)
+        return max(room - fixed, room // 4)
+
     def _used(self, turn: Turn) -> int:
+        size = self.size(turn)
+        # Not by the ratio, which moves at each step: a change in the schemas costs the server its cache.
+        steady = int(self._ceiling / BYTES_PER_TOKEN) if self._ceiling else size
+        turn.engine.executor.toolbox.window = min(steady, self._named or turn.engine.provider.info.window)
         request = turn.engine.driver.next_request(turn)
         return sum(parts_of(request).values()) if request else 0
 
@@ -121,14 +142,25 @@ class Window(Hook):
             self._ratio = min(len(transcript(turn.history.messages, used).encode()) / tokens * 0.9, 4.5)
 
     async def _shrink(self, turn: Turn, room: int) -> None:
-        messages = turn.history.messages
-        start = recent_start(messages, int(room * RECENT))
+        """Gives up the least useful thing first, until there is room."""
+        history, recent = turn.history, int(self._room_for_messages(turn, room) * RECENT)
+        start, newest = recent_start(history.messages, recent), recent_start(history.messages, 0)
         self._mask(turn, start)
+        if self._used(turn) > room * MASKING_SUFFICES and sum(map(size_of, history.messages[newest:][:1])) > recent:
+            self._mask(turn, newest + 1)  # such as a file that it has just written
         if self._used(turn) > room * MASKING_SUFFICES:
-            await self._summarise(turn, start, room)
+            await self._summarise_steps(turn, start, room)
         # Masking what the model has not yet read wastes the step that fetched it.
-        is_fruitless = self._used(turn) > room and self._mask(turn, len(messages))
+        is_fruitless = self._used(turn) > room and self._mask(turn, len(history.messages))
+        must_stay = len("".join([*self._own_words(turn), history.plan]).encode())
+        if self._used(turn) > room and sum(map(size_of, history.messages)) - must_stay > room * RECENT:
+            # A long last answer, or an earlier prompt that never fitted, would fail every request from now on.
+            is_fruitless = is_fruitless or isinstance(history.messages[-1], ToolMessage)
+            await self._summarise(turn, len(history.messages), room)
         self._fruitless = self._fruitless + 1 if is_fruitless else 0
+
+    def _own_words(self, turn: Turn) -> list[str]:
+        return turn.history.said_in_last_turn if turn.request else []
 
     def _mask(self, turn: Turn, before: int) -> bool:
         if all(masked(message) == message for message in turn.history.messages[:before]):
@@ -137,25 +169,31 @@ class Window(Hook):
         turn.engine.executor.context.seen.clear()  # it may not rewrite a file from its memory of it
         return True
 
-    async def _summarise(self, turn: Turn, before: int, room: int) -> bool:
+    async def _summarise_steps(self, turn: Turn, before: int, room: int) -> bool:
+        if has_steps := any(isinstance(message, AssistantMessage) for message in turn.history.messages[:before]):
+            await self._summarise(turn, before, room)
+        return has_steps
+
+    async def _summarise(self, turn: Turn, before: int, room: int) -> None:
         history = turn.history
-        old, kept = history.messages[:before], history.messages[before:]
-        if not any(isinstance(message, AssistantMessage) for message in old):
-            return False
-        still_there = "\n".join(message.text for message in kept if isinstance(message, UserMessage))
+        said, own = list(history.said), len(self._own_words(turn))
+        earlier = len(said) - own
+        kept = "".join(f"\n\n{one.text}\n\n" for one in history.messages[before:] if isinstance(one, UserMessage))
+        while said and (found := kept.rfind(f"\n\n{said[-1]}\n\n")) >= 0:  # the latest are still there
+            kept = kept[: found + 2]
+            said.pop()
+        words = _as_fit(said[:earlier], int(self._room_for_messages(turn, room) * USERS_WORDS)) + said[earlier:]
         parts = {
-            "said": "\n\n".join(
-                _verbatim([text for text in history.said if text not in still_there], turn.request, room)
-            ),
+            "said": "\n\n".join(words),
             "plan": history.plan,
             "changed": clip(", ".join(history.changed), int(room * SUMMARY)),
             "summary": clip(await self._summary(turn, before, room), int(room * SUMMARY)),
+            "undone": clip("\n".join(history.undo_notes), int(room * SUMMARY)),
         }
         sections = [prompt(f"window/{name}", text=text) for name, text in parts.items() if text]
         mode = [prompt("system/plan-mode")] * history.is_planning
         turn.emit(Compacted(before, "\n\n".join([prompt("window/compacted"), *sections, *mode])))
         turn.engine.executor.context.seen.clear()
-        return True
 
     async def _summary(self, turn: Turn, before: int, room: int) -> str:
         old = turn.history.messages[:before]
@@ -178,12 +216,15 @@ def _reply_tokens(window: int) -> int:
     return min(window // 5, MAX_REPLY_TOKENS)
 
 
-def _verbatim(said: list[str], request: str, room: int) -> list[str]:
-    """This turn's words whatever their size; then the first prompt and the latest, as far as there is room."""
-    left = room * USERS_WORDS
-    chosen = {position for position, text in enumerate(said) if text in request}
-    for position in (0, *reversed(range(len(said)))) if said else ():
-        if position not in chosen and (size := len(said[position].encode())) <= left:
-            chosen.add(position)
-            left -= size
-    return list(dict.fromkeys(said[position] for position in sorted(chosen)))
+def _as_fit(said: list[str], room: int) -> list[str]:
+    """The first prompt and the latest, each where it was last said. Then the two ends of one that is too long."""
+    last_said = {text: position for position, text in enumerate(said)}
+    by_worth = dict.fromkeys([*said[:1], *reversed(said)])
+    chosen: dict[str, str] = {}
+    for text in by_worth:
+        if (size := len(text.encode()) + 2) <= room:
+            chosen[text] = text
+            room -= size
+    if room >= WORTH_KEEPING and (long := next((text for text in reversed(said) if text not in chosen), "")):
+        chosen[long] = clip(long, room)
+    return [chosen[text] for text in sorted(chosen, key=last_said.__getitem__)]

@@ -1,5 +1,7 @@
 """Commands that keep running, such as a server or a watcher."""
 
+import signal
+
 from msgspec import Struct
 
 from omni.core.errors import ToolError
@@ -54,10 +56,17 @@ async def stop_command(args: StopArgs, ctx: ToolContext) -> str:
 
 def _find(number: int, ctx: ToolContext) -> Process:
     if not 1 <= number <= len(ctx.shell.jobs):
-        raise ToolError(f"There is no job {number}. Jobs end with Omni, so start it again with start_command.")
+        raise ToolError(
+            f"There is no job {number}. Jobs end when Omni leaves a conversation, so start it again with start_command."
+        )
     return ctx.shell.jobs[number - 1]
 
 
 def _news(number: int, job: Process) -> str:
-    state = "is running" if job.code is None else "was stopped" if job.code < 0 else f"ended with exit code {job.code}"
+    if job.code is None:
+        state = "is running"
+    elif job.code == -signal.SIGKILL:
+        state = "was stopped"
+    else:
+        state = f"was ended by signal {-job.code}" if job.code < 0 else f"ended with exit code {job.code}"
     return f"{as_on_screen(job.take_output()) or '[No new output.]'}\n[Job {number} {state}.]"

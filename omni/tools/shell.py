@@ -162,12 +162,12 @@ class Shell:
         return Process(transport, capture)
 
     def _forget_ended(self) -> None:
-        """A process id may be given out again once its group is empty, so it must not be kept."""
-        for transport in [
-            one for one in self._lingering if one.get_returncode() is not None and not _signal_group(one, 0)
-        ]:
-            self._lingering.remove(transport)
-            transport.close()
+        """A process id may be given out again once its group and its session are empty, so it must not be kept."""
+        ended = [one for one in self._lingering if one.get_returncode() is not None and not _signal_group(one, 0)]
+        for transport in ended:
+            if not _in_session(transport):
+                self._lingering.remove(transport)
+                transport.close()
 
     def close(self) -> None:
         while self._lingering:
@@ -193,10 +193,18 @@ async def _started(
 def _kill(transport: asyncio.SubprocessTransport) -> None:
     """Its group and, where the system lists processes, those such as `timeout` that made a group of their own."""
     _signal_group(transport, signal.SIGKILL)
-    for entry in Path("/proc").glob("[0-9]*"):
+    for pid in _in_session(transport):
         with suppress(OSError):
-            if os.getsid(int(entry.name)) == transport.get_pid():
-                os.kill(int(entry.name), signal.SIGKILL)
+            os.kill(pid, signal.SIGKILL)
+
+
+def _in_session(transport: asyncio.SubprocessTransport) -> list[int]:
+    members = []
+    for name in os.listdir("/proc") if Path("/proc").is_dir() else ():
+        with suppress(OSError):
+            if name.isdigit() and os.getsid(int(name)) == transport.get_pid():
+                members.append(int(name))
+    return members
 
 
 def _signal_group(transport: asyncio.SubprocessTransport, number: int) -> bool:

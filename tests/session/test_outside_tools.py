@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support import Raw, call
+from tests.support import Raw, Refusal, call
 
 SERVER = """
 import json, pathlib, sys
@@ -45,3 +45,16 @@ async def test_a_fetch_asks_and_shows_its_address(omni, server, mode):
     server.script(call("web_fetch", url=f"{server.url}/page"))
     events = await omni.turn(mode=mode, answers=["y"])
     assert events.of("question")[0].command == f"{server.url}/page" and "plain words" in events.results[0].output
+
+
+async def test_the_budget_for_schemas_follows_the_window_that_the_server_names(omni, server):
+    schema = '{"type": "object", "properties": {"a": {"type": "string", "enum": [str(n) for n in range(300)]}}}'
+    many = f'[{{"name": "t" + str(n), "inputSchema": {schema}}} for n in range(10)]'
+    program = SERVER.replace('[{"name": "sign", "inputSchema": {"type": "object"}}]', many)
+    omni.configure(mcpServers={"pen": {"command": sys.executable, "args": ["-c", program]}})
+    too_long = Refusal(400, "This model's maximum context length is 4096 tokens.")
+    server.fallback = lambda seen: too_long if len(seen.data) > 4 * 4096 else "Done."
+    async with omni.session(context=100_000, **server.openai_options) as chat:
+        await chat.session.mcp.settle()
+        events = await chat.say("go")
+    assert events.end.status == "done" and "4,096" in events.said

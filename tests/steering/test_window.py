@@ -2,6 +2,8 @@
 
 from itertools import pairwise
 
+import pytest
+
 from tests.support import Call, Refusal, Reply, call
 
 TASK = "Find the word medlar, and never touch vendor/."
@@ -166,3 +168,85 @@ async def test_usage_gives_a_cost_only_when_the_price_is_known(omni, server):
     assert "unknown" in (said := await usage()) and "$" not in said
     omni.configure(providers={"openai": {"prices": {server.models[0].name: {"input": 3, "output": 10}}}})
     assert "$8.0000" in await usage()
+
+
+def strict(server, steps, bytes_per_token=4, window=WINDOW):
+    """Scripts a server that counts, and refuses what is over its window."""
+
+    def answer(seen):
+        tokens = int(len(seen.data) / bytes_per_token)
+        if tokens > window:
+            return Refusal(400, f"This model's maximum context length is {window} tokens.")
+        is_summary = "the record of a coding agent" in seen.text
+        reply = Reply("A summary.") if is_summary else steps.pop(0) if steps else Reply("Done.")
+        return Reply(reply.text, reply.calls, usage=(tokens, 5))
+
+    server.fallback = answer
+
+
+@pytest.mark.parametrize("strategy", [None, "text"])
+async def test_huge_writes_do_not_end_the_turn_or_cost_a_summary(omni, server, strategy):
+    strict(server, [call("write_file", path=f"{n}.txt", content=f"line {n}\n" * 3000) for n in range(3)])
+    events = await run(omni, server, strategy=strategy)
+    assert events.end.status == "done" and len(events.results) == 3 and not events.of("context.compacted")
+
+
+@pytest.mark.parametrize("believed", [2 * WINDOW, 2 * WINDOW + 500])
+async def test_an_overflow_is_survived_when_the_estimate_was_far_too_low(omni, server, believed):
+    async with omni.session(mode="auto", context=believed, **server.openai_options) as chat:
+        strict(server, [call("bash", command=f"seq {n}0000 {n}0400") for n in range(1, 5)], window=2 * WINDOW)
+        await chat.say(TASK)
+        strict(server, [call("bash", command=f"seq {n}000 {n}200") for n in range(1, 7)], 1.5, 2 * WINDOW)
+        events = await chat.say("Go on.")
+        assert events.end.status == "done" and "window was full" in events.said
+        assert chat.session.window.size(chat.session.between_turns()) > 1.5 * WINDOW
+
+
+async def test_a_prompt_that_never_fitted_does_not_spoil_the_next(omni, server):
+    strict(server, [])
+    async with omni.session(context=WINDOW, **server.openai_options) as chat:
+        assert (await chat.say("word " * 10_000)).end.status == "error"
+        assert (await chat.say(TASK)).end.status == "done" and server.chats[-1].text.count(TASK) == 1
+
+
+async def test_a_last_answer_larger_than_the_window_is_summarised(omni, server):
+    strict(server, [Reply(" ".join(map(str, range(5000))))])
+    async with omni.session(context=WINDOW, **server.openai_options) as chat:
+        await chat.say("Count.")
+        assert (await chat.say(TASK)).end.status == "done" and TASK in server.chats[-1].text
+
+
+async def test_repeated_prompts_crowd_out_no_rule_and_the_last_word_stays_last(omni, server):
+    strict(server, [])
+    async with omni.session(context=WINDOW, **server.openai_options) as chat:
+        for text in ["Hello.", "Use tabs.", "Use spaces.", "Use tabs.", *["Keep going. " * 20] * 16]:
+            await chat.say(text)
+        [compacted] = (await chat.say("/compact")).of("context.compacted")
+    assert "Use spaces.\n\nUse tabs." in compacted.text
+
+
+async def test_a_summary_keeps_what_was_undone_and_does_not_list_it_as_changed(omni, server):
+    server.script(call("write_file", path="gone.txt", content="x"))
+    async with omni.session(mode="auto") as chat:
+        for text in ("Write it.", "/undo", "Now rest."):
+            await chat.say(text)
+        [compacted] = (await chat.say("/compact")).of("context.compacted")
+    assert "gone.txt" in compacted.text and "Files changed" not in compacted.text
+
+
+async def test_the_cost_limit_counts_a_summary_and_outlasts_a_clear(omni, server):
+    omni.configure(providers={"openai": {"prices": {server.models[0].name: {"input": 1, "output": 1}}}})
+    reading(omni, server, 70, summary=Reply("Read many files.", usage=(9_000_000, 5)))
+    async with omni.session(mode="auto", context=WINDOW, max_steps=99, max_cost=5, **server.openai_options) as chat:
+        assert "--max-cost" in (await chat.say(TASK)).end.reason and not server.chats[-1].body.get("tools")
+        asked = len(server.chats)
+        await chat.say("/clear")
+        assert "--max-cost" in (await chat.say("Again.")).end.reason and len(server.chats) == asked
+
+
+async def test_compact_says_when_the_cost_limit_stops_it(omni, server):
+    omni.configure(providers={"openai": {"prices": {server.models[0].name: {"input": 1, "output": 1}}}})
+    server.script(call("glob", pattern="*"), Reply("Done.", usage=(9_000_000, 5)))
+    async with omni.session(max_cost=5, **server.openai_options) as chat:
+        await chat.say(TASK)
+        assert "--max-cost" in (await chat.say("/compact")).said and len(server.chats) == 2

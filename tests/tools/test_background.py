@@ -1,6 +1,10 @@
+import os
+import shutil
+
 import pytest
 
 from omni.tools import background
+from omni.tools.shell import Shell
 from tests.support import Lifeline, call, until
 
 
@@ -46,3 +50,22 @@ async def test_starting_a_job_needs_the_same_approval_as_any_command(omni, serve
     server.script(call("start_command", command="touch made"), call("read_output", job=1, wait=20))
     await omni.turn(mode="build", allow=("bash",))
     assert (omni.project / "made").exists()
+
+
+async def test_clear_ends_the_jobs_and_says_so(omni, server):
+    lifeline = Lifeline(omni.project)
+    server.script(call("start_command", command=f"{Lifeline.HOLD} sleep 60"))
+    async with omni.session(mode="auto") as chat:
+        await chat.say("go")
+        await until(lifeline.is_alive)
+        assert "Stopped 1 background job" in (await chat.say("/clear")).said
+        await until(lifeline.has_ended)
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc") or not shutil.which("bash"), reason="needs a list of processes")
+async def test_a_child_in_a_group_of_its_own_ends_with_the_shell(omni):
+    lifeline, shell = Lifeline(omni.project), Shell(omni.project, os.environ)
+    await shell.run(["bash", "-c", f"{Lifeline.HOLD} set -m; sleep 60 &"], 20)
+    await until(lifeline.is_alive)
+    shell.close()
+    await until(lifeline.has_ended)

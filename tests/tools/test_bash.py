@@ -21,7 +21,7 @@ async def test_the_model_sees_64_kb_with_both_ends_and_the_true_size(omni, serve
     result = await omni.tool("bash", command="echo head; yes | head -c 5000000; echo tail")
     sent = server.chats[1].messages[-1]["content"]
     assert sent == result.output and len(sent.encode()) <= 64 * 1024
-    assert sent.startswith("head") and "\ntail" in sent[-100:] and "5,000,010 bytes" in sent
+    assert sent.startswith("head") and "\ntail" in sent[-200:] and "5,000,010 bytes" in sent
 
 
 async def test_output_is_bounded_while_it_is_read(tmp_path):

@@ -8,11 +8,11 @@ from contextlib import suppress
 from mcp import types
 
 from omni.config.bundled import prompt
+from omni.core.errors import ToolError
 from omni.core.messages import Image
 from omni.core.text import encodable
+from omni.tools.images import as_image
 
-MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64, the lowest limit among the providers
-_IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
 Attach = Callable[[Image], None] | None
 
 
@@ -50,9 +50,10 @@ def _binary(encoded: str, kind: str, attach: Attach) -> str:
         data = b""
     if kind.startswith("text/"):
         return data.decode(errors="replace")
-    if attach and kind in _IMAGE_TYPES and 0 < len(data) <= MAX_IMAGE_BYTES:
-        attach(Image(kind, data))
-        return prompt("mcp/image", kind=kind)
+    if attach:
+        with suppress(ToolError):
+            attach(image := as_image(data))
+            return prompt("mcp/image", kind=image.media_type)
     return prompt("mcp/not-shown", kind=kind, size=f"{len(data):,}")
 
 

@@ -160,7 +160,9 @@ async def test_every_kind_of_result_becomes_text(rig):
 
     image = {"type": "image", "mimeType": "image/png", "data": "YWJj"}
     assert await returns(image, sees=False) == "[image/png, 3 bytes, not shown]"
-    assert "attached" in await returns(image) and rig.images == [Image("image/png", b"abc")]
+    assert "not shown" in await returns(image) and not rig.images
+    mislabelled = image | {"data": "R0lGODlh"}
+    assert "attached" in await returns(mislabelled) and rig.images == [Image("image/gif", b"GIF89a")]
     embedded = {"type": "resource", "resource": {"uri": "a://b", "text": "inside"}}
     link = {"type": "resource_link", "uri": "a://c", "name": "more"}
     assert await returns(embedded, link) == "[resource a://b]\ninside\n[resource a://c] more"
