@@ -15,5 +15,5 @@ class Policy(Struct, frozen=True, kw_only=True, rename="camel"):
     retry_temperature: Annotated[float, Meta(ge=0, le=2)] = 1.0
     context_characters: Annotated[int, Meta(ge=0)] = 900  # of facts about other code, shown beside the code to write
     mechanical_edits: bool = True  # renames, imports and exports are done without the model
-    slip_seconds: Annotated[float, Meta(ge=0)] = 20  # spent undoing common one-line slips, before the model is asked
+    slip_seconds: Annotated[float, Meta(ge=0)] = 20  # spent undoing common one-line slips, after the first attempt
     reviews: bool = True  # a first draft that looks doubtful is written again

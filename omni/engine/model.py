@@ -76,5 +76,10 @@ async def _collect(provider: Provider, request: Request, listener: Listener) -> 
     seconds = round(time.monotonic() - started, 3)
     listener.emit(ModelUsage(usage, seconds, round(waited, 3), not is_counted, price.of(usage) if price else None))
     return Reply(
-        said[Text], said[Reasoning], tuple(calls), not finish or finish.cut_off, usage, finish and finish.replay
+        said[Text],
+        said[Reasoning],
+        tuple(calls),
+        not finish or finish.cut_off,
+        usage,
+        finish.replay if finish else None,
     )

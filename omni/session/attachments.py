@@ -19,7 +19,7 @@ def images_in(
     text: str, workspace: Workspace, model: ModelInfo, emit: Callable[[Event], object], *, attended: bool
 ) -> tuple[Image, ...]:
     """Only what is marked with @. One outside the project needs a person there, since piped text can name anything."""
-    images = []
+    images: list[Image] = []
     for quoted, bare in re.findall(_MENTION, text) if "@" in text else ():
         name = quoted or bare.replace("\\ ", " ")
         try:

@@ -40,10 +40,16 @@ def with_test_command(omni, script):
     return f"{path.parent}{os.pathsep}{os.environ['PATH']}"
 
 
-@pytest.mark.parametrize("mode", ["plan", "build", "auto"])
+@pytest.mark.parametrize("mode", ["build", "auto"])
 async def test_a_given_check_runs_unasked_though_nothing_changed(omni, server, mode):
     events = await omni.turn("What is this?", check="echo ran >> log", mode=mode)
     assert events.end.status == "done" and omni.read("log") == "ran\n" and not events.end.changed
+
+
+async def test_in_plan_mode_a_given_check_runs_but_cannot_write(omni):
+    events = await omni.turn("What is this?", check="touch log; echo ran", mode="plan")
+    assert events.of("check.result")[0].passed and "ran" in events.of("harness.call")[0].output
+    assert not (omni.project / "log").exists()
 
 
 def test_a_failing_check_is_exit_3_whatever_the_model_says(omni, server):

@@ -89,7 +89,7 @@ async def test_grep_explains_a_bad_pattern(omni, grep, pattern):
 
 
 async def test_grep_is_bounded(omni, grep):
-    omni.write("a", ("hit" + "x" * 100 + "\n") * 2000)
+    omni.write("a", ("hit" + "x" * 10 + "\n") * 2000)
     omni.write("b", "long" + "x" * 100_000)
     *lines, note = (await grep("hit")).split("\n")
     assert len(lines) == search.MAX_MATCHES and "More matches" in note

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from itertools import islice
 
+from omni.core.checks import Failure
 from omni.core.events import Waiting
 from omni.core.messages import AssistantMessage
 from omni.core.text import count
@@ -42,7 +43,7 @@ class Attempts:
             for job in jobs:
                 self._drafts.judged(job, trials.best)
         elif not jobs and not self._missing:
-            async for step in self._undo_a_slip():
+            async for step in self._quick_fix():
                 yield step
         is_failing = trials.best and not trials.best.passed and not self._is_slow
         if is_failing or not (self._summary or self._missing):
@@ -59,6 +60,10 @@ class Attempts:
         """The check has never had time to finish, so nothing says that the work so far is wrong."""
         best, first = self._trials.best, self._trials.baseline
         return bool(self._summary and best and first and best.timed_out and first.timed_out)
+
+    @property
+    def _failures(self) -> Sequence[Failure]:
+        return self._trials.best.failures if self._trials.best else ()
 
     @property
     def _may_go_on(self) -> bool:
@@ -90,12 +95,20 @@ class Attempts:
         else:
             self._note_if_written(f"Renamed `{old}` to `{new}` in {count(len(texts), 'file')}.")
 
+    async def _quick_fix(self) -> AsyncIterator[Step]:
+        """The model goes first: a fix that it proposes and the tests confirm rests on more than the tests alone."""
+        if not (self._policy.slip_seconds and self._trials.can_try_quickly):
+            return
+        async for step in self._search([], once=True):
+            yield step
+        if not self._summary and not self._turn.refusal:
+            async for step in self._undo_a_slip():
+                yield step
+
     async def _undo_a_slip(self) -> AsyncIterator[Step]:
         trials, deadline = self._trials, self._turn.seconds + self._policy.slip_seconds
-        if not (self._policy.slip_seconds and trials.best and trials.can_try_quickly):
-            return
         self._turn.emit(Waiting("Trying the usual one-line slips against the check"))
-        places = dict(islice(suspects(self._task, trials.best.failures, self._project).items(), SLIP_PLACES))
+        places = dict(islice(suspects(self._task, self._failures, self._project).items(), SLIP_PLACES))
         for place, text in islice(variants(places, self._project), MAX_SLIPS):
             if self._turn.seconds > deadline:
                 return
@@ -108,11 +121,14 @@ class Attempts:
                     trials.keep(await trials.check())
             return
 
-    async def _search(self, jobs: list[Job]) -> AsyncIterator[Step]:
-        """Each round takes the likeliest place that is left, and keeps its change only if the check says so."""
+    async def _search(self, jobs: list[Job], *, once: bool = False) -> AsyncIterator[Step]:
+        """Each round takes the likeliest place that is left, and keeps its change only if the check says so.
+
+        With `once` there is one round, and only a change that passes is kept.
+        """
         trials = self._trials
         weights = self._weights(jobs)
-        while weights and self._may_go_on:
+        while weights and self._may_go_on and not (once and self._drafts.tries):
             job = max(weights, key=lambda job: weights[job] * FADING ** self._drafts.tries[job.key])
             failing = trials.best if trials.best and not trials.best.passed else None
             drafting = self._drafts.next(job, self.done, failing) if failing else self._drafts.best(job, self.done)
@@ -123,7 +139,7 @@ class Attempts:
                 yield step
             run = await trials.check()
             self._drafts.judged(job, run)
-            if job in self.done and (not run or run.passed or trials.is_better(run)):
+            if job in self.done and (not run or run.passed or (trials.is_better(run) and not once)):
                 trials.keep(run)
                 if not run or run.passed:
                     return
@@ -133,7 +149,7 @@ class Attempts:
                 self._summary, self.done = summary, done
 
     def _weights(self, jobs: list[Job]) -> dict[Job, float]:
-        failures = self._trials.best.failures if self._trials.best else ()
+        failures = self._failures
         frames = [frame for failure in failures for frame in failure.frames[-1:]]
         blamed = {one.key for frame in frames if (one := self._project.outline(frame.path).at(frame.line - 1))}
         own = {job.key: job for job in (*self._recent, *jobs)}

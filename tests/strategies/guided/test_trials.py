@@ -94,9 +94,10 @@ async def test_a_slow_check_is_waited_for(guided, omni, server, monkeypatch, bod
     assert omni.read("taxi.py") == (CODE.format(body) if is_kept else RIGHT)
 
 
-async def test_a_slip_is_undone_without_the_model(guided, omni, server):
+async def test_a_slip_is_undone_once_the_model_has_had_a_try(guided, omni, server):
     events = await guided(FIX, project(CODE.format("km / 3")), slips=20, check=CHECK)
-    assert events.end.status == "done" and omni.read("taxi.py") == RIGHT and not server.chats
+    assert events.end.status == "done" and omni.read("taxi.py") == RIGHT and len(server.chats) == 1
+    assert "common slips" in events.end.answer
 
 
 async def test_a_search_for_slips_that_finds_none_leaves_nothing(guided, omni):
@@ -107,6 +108,6 @@ async def test_a_search_for_slips_that_finds_none_leaves_nothing(guided, omni):
 
 async def test_slips_are_not_tried_where_each_would_need_approval(guided, omni, server):
     events = await guided(
-        FIX, project(CODE.format("km / 3")), RIGHT, slips=20, check=CHECK, mode="build", answers=["y"]
+        FIX, project(CODE.format("km / 3")), "No idea.", RIGHT, slips=20, check=CHECK, mode="build", answers=["y"]
     )
-    assert events.end.status == "done" and len(server.chats) == 1 and omni.read("taxi.py") == RIGHT
+    assert events.end.status == "done" and len(server.chats) == 2 and omni.read("taxi.py") == RIGHT
