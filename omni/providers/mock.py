@@ -37,7 +37,10 @@ class MockModel:
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
         said = next((one.text for one in reversed(request.messages) if isinstance(one, UserMessage)), "")
-        reply = self._replies.popleft() if self._replies else _Reply(f"You said: {said}")
+        if request.brief and not request.tools and self._replies and self._replies[0].calls:
+            reply = _Reply("A scripted model keeps no notes.")  # a summary must not use up a step of the script
+        else:
+            reply = self._replies.popleft() if self._replies else _Reply(f"You said: {said}")
         for kind, text in ((Reasoning, reply.reasoning), (Text, reply.text)):
             for word in re.findall(r"\S+\s*|\s+", text):
                 await asyncio.sleep(reply.pause)

@@ -11,10 +11,11 @@ from omni.engine import Step, Stop
 from omni.strategies.guided import refactors
 from omni.strategies.guided.drafts import Drafts
 from omni.strategies.guided.jobs import Job, plan
-from omni.strategies.guided.slips import variants
+from omni.strategies.guided.slips import stubs, variants
 from omni.strategies.guided.suspects import suspects
 from omni.strategies.guided.trials import Trials, calls_for
 from omni.strategies.guided.writer import Writer
+from omni.workspace.code.outline import Definition
 from omni.workspace.code.syntax import syntax_error
 
 FADING = 0.62  # how much less likely a place is after each attempt at it has failed
@@ -109,17 +110,23 @@ class Attempts:
         trials, deadline = self._trials, self._turn.seconds + self._policy.slip_seconds
         self._turn.emit(Waiting("Trying the usual one-line slips against the check"))
         places = dict(islice(suspects(self._task, self._failures, self._project).items(), SLIP_PLACES))
-        for place, text in islice(variants(places, self._project), MAX_SLIPS):
+        for place, text in islice(variants(places, self._failures, self._project), MAX_SLIPS):
             if self._turn.seconds > deadline:
                 return
             if syntax_error(place.path, text) or (passes := await trials.passes_with(place.path, text)) is False:
                 continue
-            if passes:
+            if passes and not await self._a_stub_passes(place):
                 yield self._writing(f"Changing `{place.title}`.", {place.path: text})
                 said = f"Changed one line of `{place.title}` in {place.path}, found by trying common slips."
                 if self._note_if_written(f"{said} Only the tests vouch for it, so read it."):
                     trials.keep(await trials.check())
             return
+
+    async def _a_stub_passes(self, place: Definition) -> bool:
+        for text in stubs(place, self._project):
+            if await self._trials.passes_with(place.path, text):
+                return True
+        return False
 
     async def _search(self, jobs: list[Job], *, once: bool = False) -> AsyncIterator[Step]:
         """Each round takes the likeliest place that is left, and keeps its change only if the check says so.

@@ -1,11 +1,12 @@
 """The usual one-line slips, each undone in turn. A quick check can try dozens in the time of one reply."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from tree_sitter import Node
 
+from omni.core.checks import Failure, is_test_file
 from omni.workspace.code.map import ProjectMap
 from omni.workspace.code.outline import Definition, Outline
 from omni.workspace.code.syntax import descendants, source
@@ -31,22 +32,52 @@ _OPPOSITES = _both_ways(
     replace,replaceAll match,search match,fullmatch break,continue int,round if,while"""
 )
 _OPERATIONS = ("_operator", "binary_expression", "assignment", "assignment_expression")
+_CONSTANTS = {True: ("None", "True", "False"), False: ("null", "undefined", "true", "false")}  # by "is it Python"
 _ARGUMENTS = ("argument_list", "arguments")
 
 
-def variants(places: Mapping[Definition, float], project: ProjectMap) -> Iterator[tuple[Definition, str]]:
+def variants(
+    places: Mapping[Definition, float], failures: Sequence[Failure], project: ProjectMap
+) -> Iterator[tuple[Definition, str]]:
     """Each place with its file's text after one slip is undone. The likeliest come first."""
+    # Almost any change to a line dodges its crash, as `*` for `/` does. That mostly wants a guard, which is no slip.
+    swaps = _edge_swaps if len(failures) == 1 and _is_an_accident(failures[0], project) else _swaps
     found: list[tuple[float, Definition, Node, str]] = []
     for place, suspicion in places.items():
         file = project.outline(place.path)
         if file.language and place.kind in ("function", "variable"):
-            found += [(suspicion**2 * odds, place, node, text) for odds, node, text in _swaps(place, file, project)]
+            found += [(suspicion**2 * odds, place, node, text) for odds, node, text in swaps(place, file, project)]
     for _, place, node, text in sorted(found, key=lambda one: -one[0]):
         data = project.texts[place.path].encode(errors="surrogatepass")
         before, after = (
             part.decode(errors="surrogatepass") for part in (data[: node.start_byte], data[node.end_byte :])
         )
         yield place, before + text + after
+
+
+def stubs(place: Definition, project: ProjectMap) -> Iterator[str]:
+    """The file with the place made to return a constant. Tests that such a stub passes can vouch for nothing."""
+    file = project.outline(place.path)
+    first = place.doc[1] if place.doc else place.body
+    if place.kind == "function" and first < place.end:
+        indent = re.sub(r"\S.*", "", next(filter(str.strip, file.lines[first : place.end]), ""))
+        for constant in ("0", "1", "''", "[]", "{}", *_CONSTANTS[file.language == "python"]):
+            yield "\n".join([*file.lines[:first], f"{indent}return {constant}", *file.lines[first:], ""])
+
+
+def _is_an_accident(failure: Failure, project: ProjectMap) -> bool:
+    """A crash in the code itself, as against a wrong value or an error that it raises on purpose."""
+    if not failure.frames or is_test_file((frame := failure.frames[-1]).path):
+        return False
+    line = "".join(project.outline(frame.path).lines[frame.line - 1 : frame.line])
+    return not re.search(r"\b(?:raise|throw)\b", line)
+
+
+def _edge_swaps(place: Definition, file: Outline, project: ProjectMap) -> Iterator[Swap]:
+    """Only those that move a boundary by one, and so leave what the code does elsewhere."""
+    for node in _nodes_of(place, file):
+        yield from _off_by_one(node)
+        yield from (swap for swap in _wrong_token(node) if swap[2] in _BOUNDS.get(source(node), ()))
 
 
 def _swaps(place: Definition, file: Outline, project: ProjectMap) -> Iterator[Swap]:

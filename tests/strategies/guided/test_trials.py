@@ -100,6 +100,19 @@ async def test_a_slip_is_undone_once_the_model_has_had_a_try(guided, omni, serve
     assert "common slips" in events.end.answer
 
 
+@pytest.mark.parametrize(
+    ("code", "asserted"),
+    [
+        ("def fare(km):\n    return 10 / km\n", "assert fare(0) == 0 and fare(1) == 10"),  # `*` would dodge the crash
+        ("def fare(km):\n    return km + 5\n", "assert fare(5) == 0"),  # `-` would pass, as would `return 0`
+    ],
+)
+async def test_a_slip_is_not_taken_on_the_word_of_weak_tests(guided, omni, code, asserted):
+    files = {"taxi.py": code, "test_taxi.py": f"from taxi import fare\n{asserted}\n"}
+    events = await guided(FIX, files, slips=20, attempts=1, check="python3 -B test_taxi.py")
+    assert events.end.status == "unfinished" and omni.read("taxi.py") == code
+
+
 async def test_a_search_for_slips_that_finds_none_leaves_nothing(guided, omni):
     events = await guided(FIX, project(WRONG), slips=20, attempts=1, check=CHECK)
     assert len(events.of("tool.result", "files.changed")) > 1 and not events.end.changed
