@@ -158,8 +158,16 @@ class Session:
 
     async def _move_to(self, record: Record) -> None:
         running = sum(job.code is None for job in self.engine.executor.context.shell.jobs)
-        await self._end()
-        await self._begin(record, self.engine.provider, self.state.mode)
+
+        async def move() -> None:
+            await self._end()
+            await self._begin(record, self.engine.provider, self.state.mode)
+
+        moving = asyncio.ensure_future(move())
+        try:
+            await asyncio.shield(moving)
+        finally:
+            await moving  # stopped halfway, it would leave the session with no conversation
         if running:
             self.emit(Notice(f"Stopped {count(running, 'background job')} of the last conversation."))
 
