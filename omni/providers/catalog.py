@@ -18,6 +18,7 @@ THINKING_TOKENS: dict[Think | None, int] = {"off": 2048, "low": 2048, None: 8192
 class Facts(Struct, frozen=True):
     """`None` is unknown."""
 
+    alias_of: str | None = None  # such an entry holds nothing else
     max_input_tokens: int | None = None
     max_output_tokens: int | None = None
     input_cost_per_token: float | None = None
@@ -59,7 +60,10 @@ def look_up(*names: str) -> Facts | None:
             table = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
             for name in names:
                 if name in table:
-                    return msgspec.json.decode(table[name], type=Facts, strict=False)
+                    facts = msgspec.json.decode(table[name], type=Facts, strict=False)
+                    if facts.alias_of and facts.alias_of in table:
+                        return msgspec.json.decode(table[facts.alias_of], type=Facts, strict=False)
+                    return facts
     return None
 
 

@@ -158,7 +158,8 @@ class ChatReader(Reader):
         for draft in self._drafts:
             yield RawCall(draft.name, "".join(draft.arguments))
         slots = [*self._signed, *(Slot("call", draft.extras) for draft in self._drafts)]
-        yield Finish(self._reason == "length", self._usage, to_replay(self._info.label, slots))
+        cut_off = self._reason in ("length", "model_length")  # the second is Mistral's
+        yield Finish(cut_off, self._usage, to_replay(self._info.label, slots))
 
     def _add_thinking(self, block: Json) -> None:
         text = str(block.get("thinking") or "")

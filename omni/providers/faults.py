@@ -21,22 +21,24 @@ _NO_TOOLS = (
     r"does not support tools|tools param requires|tool choice requires|tools? (?:use |calling )?\w* ?not supported"
 )
 _OVERFLOW = (
-    r"context[ _](?:length|size|window|limit)|(?:prompt|input) is too long|too many tokens|maximum model length"
-    r"|input token count.*exceeds|input tokens exceed|maximum prompt length|ContextWindowExceeded"
+    r"context[ _](?:length|size|window|limit)|(?:prompt|input) (?:is )?too long|too many tokens|maximum model length"
+    r"|input token count.*exceeds|input tokens exceed|maximum (?:prompt|input) length|ContextWindowExceeded"
+    r"|current length is \d+ while limit|tokens \+ `max_new_tokens` must be"
 )
 # Where each server's wording gives the real size.
 _WINDOWS = (
     r"n_ctx\W+(\d+)",  # llama.cpp, and Ollama when it passes that on
     r"context (?:length|size|window) (?:is |of |\()(?:only )?(\d[\d,]*)",  # OpenAI, vLLM, LM Studio
-    r"maximum (?:model|prompt) length (?:is |of |\()(\d+)",  # vLLM, xAI
+    r"maximum (?:model|prompt|input) length (?:is |of |\()(\d+)",  # vLLM, xAI
     r"tokens > (\d+) maximum|context limit: \d+ \+ \d+ > (\d+)",  # Anthropic
     r"number of tokens allowed \(?(\d+)",  # Google
     r"configured limit of (\d+)|Max Input Tokens=(\d+)",  # OpenAI, a LiteLLM proxy
+    r"(?:while|input tokens,) limit is (\d+)",  # Cerebras, some gateways
 )
 _NO_MEMORY = r"requires more system memory"
 _NO_QUOTA = (
     r"insufficient[_ ](?:quota|balance|credit)|exceeded your current quota|credit balance is too low"
-    r"|(?:usage|spend) (?:limit|cap)|spending cap|quota exhausted|budget has been exceeded|PerDay"
+    r"|(?:usage|spend) (?:limit|cap)|spending cap|quota exhausted|budget has been exceeded|budget_exceeded|PerDay"
 )
 _BAD_KEY = r"API_KEY_INVALID|API key not valid"  # Google's, with a 400
 _NO_IMAGES = r"image input is not supported"  # llama.cpp's, with a 500
@@ -48,7 +50,8 @@ _KINDS = {
     "billing": 402,
     "invalid_request": 400,
     "invalid_prompt": 400,
-    "invalid_image": 400,
+    "image": 400,  # OpenAI has over a dozen such codes
+    "data_residency": 400,
     "policy": 400,
 }
 

@@ -20,7 +20,8 @@ from omni.providers.wire import HttpWire, Reader, endpoint_for
 
 UNSIGNED = "skip_thought_signature_validator"  # Google's stand-in, for a call that this model did not make
 LEAST_BUDGET = 128  # of a model that cannot stop thinking
-_BLOCKED = r"SAFETY|RECITATION|BLOCKLIST|PROHIBITED|SPII|LANGUAGE"
+_BLOCKED = r"SAFETY|RECITATION|BLOCKLIST|PROHIBITED|SPII|LANGUAGE|ESCALATION|PUP_LIMITED"
+_CUT_OFF = ("MAX_TOKENS", "CONTINUATION")
 
 
 class _Call(Struct):
@@ -98,14 +99,14 @@ class GoogleReader(Reader):
             raise self._stopped_short()
         if re.search(_BLOCKED, self._reason):
             raise declined(self._target, self._reason)
-        if self._reason not in ("STOP", "MAX_TOKENS"):  # such as MALFORMED_FUNCTION_CALL
+        if self._reason not in ("STOP", *_CUT_OFF):  # such as MALFORMED_FUNCTION_CALL
             raise PassingError(f"{self._target.model} gave no usable reply ({self._reason}).")
         yield from self._calls
         used, thought = self._usage, self._usage.thoughts_token_count
         usage = Usage(
             used.prompt_token_count, used.candidates_token_count + thought, used.cached_content_token_count, thought
         )
-        yield Finish(self._reason == "MAX_TOKENS", usage, to_replay(self._info.label, self._slots))
+        yield Finish(self._reason in _CUT_OFF, usage, to_replay(self._info.label, self._slots))
 
 
 class GoogleWire(HttpWire):
@@ -163,15 +164,21 @@ class GoogleWire(HttpWire):
 
     def _parts(self, message: Message) -> list[Json]:
         if isinstance(message, ToolMessage):
-            result = {"id": message.call_id, "name": message.name, "response": {"output": message.output}}
+            result = {**self._id(message.call_id), "name": message.name, "response": {"output": message.output}}
             return [{"functionResponse": result}]
         if not isinstance(message, AssistantMessage):
             shown: list[Json] = [{"inlineData": {"mimeType": i.media_type, "data": base64(i)}} for i in message.images]
             return [{"text": message.text}, *shown] if message.text else shown
-        calls: list[Json] = [{"functionCall": {"id": c.id, "name": c.name, "args": c.arguments}} for c in message.calls]
+        calls: list[Json] = [
+            {"functionCall": {**self._id(c.id), "name": c.name, "args": c.arguments}} for c in message.calls
+        ]
         if calls and self._takes_level:
             calls[0]["thoughtSignature"] = UNSIGNED  # a real one replaces it
         return arranged(message, {"text": message.text}, calls)
+
+    def _id(self, call_id: str) -> Json:
+        """Ids came with Gemini 3, as levels did. Earlier models may refuse one, and pair by order."""
+        return {"id": call_id} if self._takes_level else {}
 
     async def _events(self, response: Response) -> AsyncGenerator[bytes, None]:
         """An error in mid-stream may come as bare JSON, over several lines."""

@@ -33,6 +33,7 @@ class _Shown(Struct):
     capabilities: list[str] = msgspec.field(default_factory=lambda: ["completion", "tools"])
     model_info: Json | None = None
     parameters: str = ""
+    remote_host: str = ""  # of a cloud model, whatever it is named
 
     @property
     def family(self) -> str:
@@ -59,6 +60,7 @@ class _Line(Struct):
     done: bool = False
     done_reason: str = ""
     prompt_eval_count: int = 0
+    prompt_eval_cached_count: int = 0  # a part of the above, from newer servers
     eval_count: int = 0
     error: Any = None
 
@@ -77,7 +79,8 @@ class OllamaReader(Reader):
         for call in line.message.tool_calls or ():
             yield RawCall(call.function.name, bytes(call.function.arguments).decode(errors="replace"))
         if line.done:
-            self._finish = Finish(line.done_reason == "length", Usage(line.prompt_eval_count, line.eval_count))
+            usage = Usage(line.prompt_eval_count, line.eval_count, line.prompt_eval_cached_count)
+            self._finish = Finish(line.done_reason == "length", usage)
 
     def end(self) -> Iterator[Chunk]:
         if not self._finish:
@@ -222,7 +225,7 @@ async def _best(
             shown = await query(target, endpoint, "/api/show", _Shown, {"model": listed.name})
         except PassingError:
             continue  # one damaged download must not hide the other models
-        if "completion" in shown.capabilities:
+        if "completion" in shown.capabilities and not shown.remote_host:
             if listed in loaded or "tools" in shown.capabilities:
                 return listed, shown
             plain = plain or (listed, shown)

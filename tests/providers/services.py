@@ -170,6 +170,7 @@ class Mimo(Service):
 
     def enforce(self, seen, body):
         rule(seen.path == "/v1/chat/completions" and "max_tokens" not in body, "Param Incorrect")
+        rule(not body["model"].startswith(("mimo-v2-", "mimo-v2.5")), "Not supported model")
         rule(body.get("thinking", {}).get("type") in (None, "enabled", "disabled"), "Param Incorrect")
         waiting = []
         for message in body["messages"]:
@@ -269,9 +270,10 @@ class Google(Service):
         for before, turn in pairwise([{"parts": []}, *body["contents"]]):
             rule(turn["parts"], "contents.parts must not be empty")
             calls = [part for part in before["parts"] if "functionCall" in part]
-            asked = [(part["functionCall"]["id"], part["functionCall"]["name"]) for part in calls]
+            asked = [(part["functionCall"].get("id"), part["functionCall"]["name"]) for part in calls]
             results = [part["functionResponse"] for part in turn["parts"] if "functionResponse" in part]
-            rule([(one["id"], one["name"]) for one in results] == asked, "one response for each call")
+            rule([(one.get("id"), one["name"]) for one in results] == asked, "one response for each call")
+            rule(all((id is None) == is_old for id, _ in asked), "calls have ids from Gemini 3 on, and not before")
             if calls and not is_old:
                 valid = (sign(asked[0][1]), "skip_thought_signature_validator")
                 rule(calls[0].get("thoughtSignature") in valid, "Function call is missing a thought_signature")

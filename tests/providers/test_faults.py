@@ -1,7 +1,7 @@
 import pytest
 
 from omni.core.errors import ContextOverflow, PassingError
-from omni.providers.faults import fault, fault_in_stream
+from omni.providers.faults import Rejected, fault, fault_in_stream
 from omni.providers.rows import ROWS, Target
 
 TARGET = Target(
@@ -19,6 +19,10 @@ TARGET = Target(
         ("prompt is too long: 9000 tokens > 8192 maximum", 8192),
         ("input length and `max_tokens` exceed context limit: 8000 + 1000 > 8192", 8192),
         ("The input token count (9000) exceeds the maximum number of tokens allowed (8192).", 8192),
+        ("Input too long: 9000 input tokens, limit is 8192 for this model", 8192),
+        ("Current length is 9000 while limit is 8192", 8192),
+        ("The maximum input length is 8192 tokens.", 8192),
+        ("`inputs` tokens + `max_new_tokens` must be <= 8192", None),
         ({"message": "Your input is too large.", "code": "context_length_exceeded"}, None),
         ("the input length exceeds the context length", None),
     ],
@@ -40,6 +44,7 @@ def google_quota(period):
         (400, {"message": "Your credit balance is too low"}, "no quota"),
         (400, {"message": "You have reached your specified API usage limits."}, "no quota"),
         (400, {"message": "Budget has been exceeded! Current cost: 5"}, "no quota"),
+        (429, {"message": "LiteLLM Team: a, exceeded budget for model=m", "type": "budget_exceeded"}, "no quota"),
         (429, google_quota("PerDay"), "no quota"),
         (400, {"message": "API key not valid."}, "refused the key"),
         (400, {"message": "Who is a-long-team-secret?"}, "Who is [the key]?"),
@@ -57,3 +62,5 @@ def test_a_quota_for_one_minute_is_a_rate_limit():
 def test_an_error_in_a_stream_is_judged_by_its_kind():
     assert "limiting" in str(fault_in_stream(TARGET, {"type": "rate_limit_error", "message": "x"}))
     assert not isinstance(fault_in_stream(TARGET, {"type": "invalid_request_error", "message": "x"}), PassingError)
+    for code in ("invalid_image", "image_too_large", "unsupported_image_media_type", "data_residency_mismatch"):
+        assert isinstance(fault_in_stream(TARGET, {"code": code, "message": "x"}), Rejected)

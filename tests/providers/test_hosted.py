@@ -103,6 +103,7 @@ ADAPTIVE = {"type": "adaptive", "display": "summarized"}
         ("anthropic:claude-haiku-4-5", None, {"type": "enabled", "budget_tokens": 16_384}),
         ("anthropic:claude-sonnet-5-5", None, ADAPTIVE),
         ("anthropic:claude-unheard-of-9", None, ADAPTIVE),
+        ("anthropic:claude-sonnet-latest", None, ADAPTIVE),
         ("mimo", {"type": "disabled"}, {"type": "enabled"}),
         ("mimo-anthropic", {"type": "disabled"}, {"type": "enabled"}),
         ("openai:gpt-5.4", {"effort": "none"}, {"effort": "high", "summary": "auto"}),
@@ -169,11 +170,26 @@ async def test_check_tries_the_key(connect, services, monkeypatch, name):
         await (await connect(name)).check()
 
 
+@pytest.mark.parametrize(("name", "finish"), [("google", "CONTINUATION"), ("mimo", "model_length")])
+async def test_other_words_for_a_reply_that_ran_out_of_tokens(connect, services, name, finish):
+    services[name].script(Reply("Half of", finish=finish))
+    last = (await ask(await connect(name), "", HI))[-1]
+    assert last == Finish(True, last.usage, last.replay)
+
+
+async def test_an_older_gemini_gets_calls_without_ids(connect, services):
+    step = [AssistantMessage("", calls=(ToolCall("a", "look", {}),)), ToolMessage("a", "look", "x")]
+    await ask(await connect("google:gemini-2.5-flash-lite"), "", [*HI, *step], TOOLS)
+    assert not services["google"].broken
+
+
 async def test_google_s_own_ways_to_fail(connect, services):
     provider = await connect("google")
     bare = json.dumps({"error": {"code": 429, "message": "Slow down"}}, indent=1).encode()
     for answer, words in (
         (sse([{"promptFeedback": {"blockReason": "OTHER"}}]), "declined"),
+        (Reply(finish="ESCALATION"), "declined"),
+        (Reply(finish="PUP_LIMITED_DISABLED"), "declined"),
         (Reply(finish="MALFORMED_FUNCTION_CALL"), "no usable reply"),
         (Raw([b"data: {}\n\n", bare]), "limiting requests"),
     ):

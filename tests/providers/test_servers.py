@@ -6,7 +6,7 @@ from contextlib import aclosing
 import pytest
 
 from omni.core.errors import ConfigError, ProviderError
-from omni.core.messages import AssistantMessage, Image, ToolCall, ToolMessage, UserMessage
+from omni.core.messages import AssistantMessage, Image, ToolCall, ToolMessage, Usage, UserMessage
 from omni.core.provider import Request
 from omni.providers import served
 from tests.support import Model, Raw, Refusal, Reply
@@ -124,6 +124,18 @@ async def test_a_guess_that_does_not_help_is_forgotten(connect, server):
         await ask(provider)
     await ask(provider)
     assert [seen.body.get("reasoning_effort") for seen in server.chats] == ["high", None, "high"]
+
+
+async def test_ollama_s_cached_tokens_are_counted(connect, server):
+    server.script(page({"done": True, "prompt_eval_count": 100, "prompt_eval_cached_count": 60, "eval_count": 20}))
+    assert (await ask(await connect("ollama")))[-1].usage == Usage(100, 20, 60)
+
+
+async def test_a_cloud_model_under_a_plain_name_is_used_only_by_name(connect, server):
+    server.overrides["/api/show"] = page({"remote_host": "https://cloud.test"})
+    with pytest.raises(ConfigError, match="no chat model"):
+        await connect("ollama")
+    assert (await connect("ollama:coder:7b")).info.name == "coder:7b"
 
 
 @pytest.mark.parametrize("sees", [True, False])
