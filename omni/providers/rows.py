@@ -40,7 +40,7 @@ def _mimo(name: str, wire: WireName, path: str, url_variable: str, key_header: s
         key_variables=("MIMO_API_KEY",),
         key_header=key_header,
         outranks_ollama=True,
-        default_model="mimo-v2.6-pro",
+        default_model="mimo-v2.5-pro",
         model_prefixes=("mimo",),
         prefix="xiaomi_mimo/",
         flat_rate_host="token-plan",

@@ -170,7 +170,6 @@ class Mimo(Service):
 
     def enforce(self, seen, body):
         rule(seen.path == "/v1/chat/completions" and "max_tokens" not in body, "Param Incorrect")
-        rule(not body["model"].startswith(("mimo-v2-", "mimo-v2.5")), "Not supported model")
         rule(body.get("thinking", {}).get("type") in (None, "enabled", "disabled"), "Param Incorrect")
         waiting = []
         for message in body["messages"]:
