@@ -3,13 +3,8 @@
 import re
 
 _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
-_ESCAPES = re.compile(_ESCAPE_SEQUENCE)
 # Control codes but for tab and newline, and the marks that reorder a line so that it reads as something else.
 _CONTROLS = re.compile(_ESCAPE_SEQUENCE + r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def without_escapes(text: str) -> str:
-    return _ESCAPES.sub("", text)
 
 
 def printable(text: str) -> str:

@@ -1,5 +1,6 @@
 """The things that a transcript holds. They are plain objects, so thousands of them cost little."""
 
+from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 from textual.content import Content
@@ -19,13 +20,13 @@ FOLDED_DIFF_LINES = 14
 _DETAIL = Content.styled("  │ ", "$rule")
 
 
-class Entry:
+class Entry(ABC):
     compact = False  # no blank line is left between two compact entries
     expanded = False
     _drawn: tuple[int, list[Content]] | None = None
 
-    def rows(self) -> list[Row]:
-        raise NotImplementedError
+    @abstractmethod
+    def rows(self) -> list[Row]: ...
 
     def lines(self, width: int) -> list[Content]:
         if not self._drawn or self._drawn[0] != width:
