@@ -11,7 +11,7 @@ SUBCOMMANDS = {
     "mcp": "add, list, remove or log in to MCP servers",
     "permissions": "explain how a shell command would be judged",
     "probe": "measure the model, and explain how Omni will drive it",
-    "sessions": "list earlier conversations",
+    "sessions": "list or search earlier conversations",
     "trust": "accept this project's .omni/config.json",
     "undo": "take back the latest turn that changed this folder",
 }

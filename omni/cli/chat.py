@@ -15,7 +15,7 @@ from omni.cli.flags import add_run_flags, options_from
 from omni.core.errors import OmniError
 from omni.core.events import TurnEnd
 from omni.core.text import encodable
-from omni.session import Session
+from omni.session.session import Session
 from omni.session.setup import Setup, load_setup
 
 Surface = Callable[[Session], Awaitable[int]]

@@ -5,7 +5,7 @@ import asyncio
 
 from omni.cli import SUBCOMMANDS
 from omni.cli.flags import add_run_flags, options_from
-from omni.session import Session
+from omni.session.session import Session
 from omni.session.setup import Setup, load_setup
 from omni.surfaces.plain.task import run_command
 

@@ -21,6 +21,10 @@ class Paths(Struct, frozen=True):
         return self.home / ".env"
 
     @property
+    def choices(self) -> Path:
+        return self.home / "settings.json"
+
+    @property
     def snapshots(self) -> Path:
         return self.home / "snapshots"
 

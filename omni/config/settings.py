@@ -17,6 +17,7 @@ from omni.core.provider import Price, Think
 from omni.core.signals import Rung
 
 MAX_CONFIG_BYTES = 1_000_000
+THEMES = ("dark", "light", "ember", "contrast", "terminal")
 Positive = Annotated[int, Meta(gt=0)]
 
 
@@ -88,6 +89,7 @@ class SteeringSettings(_Section, frozen=True):
 class UiSettings(_Section, frozen=True):
     theme: str = "dark"
     show_thinking: bool = False
+    notify: bool = True
 
 
 class StorageSettings(_Section, frozen=True):

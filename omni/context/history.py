@@ -71,7 +71,7 @@ class History:
             case ev.Note():
                 if event.text in (prompt("system/plan-mode"), prompt("system/acting-mode")):
                     self.is_planning = event.text == prompt("system/plan-mode")
-                self._hear(event.text)
+                self._hear(event.text, event.images)
             case ev.ModelReply():
                 self._reply(event)
             case ev.ToolResult() if event.id in self._open_calls:

@@ -13,6 +13,10 @@ class ConfigError(OmniError):
     """The settings cannot be read, or name nothing usable."""
 
 
+class NoModelError(ConfigError):
+    """No model was named, and none was found."""
+
+
 class StorageError(OmniError):
     """Omni's own state cannot be read or written."""
 

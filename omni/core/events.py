@@ -34,6 +34,10 @@ class SessionState(_Event, frozen=True, tag="session.state"):
     endpoint: str = ""
 
 
+class ThemeChosen(_Event, frozen=True, tag="ui.theme"):
+    name: str
+
+
 class SessionIdle(_Event, frozen=True, tag="session.idle"):
     """Everything that was submitted has been dealt with."""
 
@@ -70,6 +74,7 @@ class Note(_Event, frozen=True, tag="note"):
     """The harness told the model something."""
 
     text: str
+    images: tuple[Image, ...] = ()
 
 
 class TurnEnd(_Event, frozen=True, tag="turn.end"):
@@ -82,6 +87,8 @@ class TurnEnd(_Event, frozen=True, tag="turn.end"):
     usage: Usage = Usage()
     seconds: float = 0
     changed: tuple[str, ...] = ()  # the files that differ from when it began
+    check_passed: bool | None = None  # the last time that it ran, if it did
+    cost: float = 0  # in US dollars, of the requests whose price is known
 
 
 class Waiting(_Event, frozen=True, tag="waiting"):
@@ -135,6 +142,7 @@ class ToolStart(_Event, frozen=True, tag="tool.start"):
     name: str
     arguments: Json
     diff: str = ""
+    by_user: bool = False  # typed after a !, between turns
 
 
 class ToolOutput(_Event, frozen=True, tag="tool.output"):
@@ -255,6 +263,7 @@ class Question(_Event, frozen=True, tag="question"):
     reason: str = ""  # why it asks
     command: str = ""
     diff: str = ""
+    takes_text: bool = False  # it approves nothing, and words of the user's own are sent as the `text` of "n"
 
 
 class Answered(_Event, frozen=True, tag="question.answered"):
@@ -267,6 +276,7 @@ class Answered(_Event, frozen=True, tag="question.answered"):
 Event = (
     SessionStart
     | SessionState
+    | ThemeChosen
     | SessionIdle
     | SessionQuit
     | Notice
@@ -300,4 +310,4 @@ Event = (
 )
 
 # Shown but not stored: a later event holds their substance, or they concern only the screen.
-TRANSIENT = (SessionIdle, SessionQuit, CommandOutput, Waiting, TextDelta, ReasoningDelta, ToolOutput)
+TRANSIENT = (ThemeChosen, SessionIdle, SessionQuit, CommandOutput, Waiting, TextDelta, ReasoningDelta, ToolOutput)

@@ -1,9 +1,22 @@
-"""Replacing a file so that a crash or a full disk leaves the old one whole."""
+"""Changing a file so that a crash, a full disk or another process loses nothing."""
 
+import fcntl
 import os
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Waits until no other Omni is changing a file in this folder. The file itself is replaced, so cannot be locked."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def write_atomically(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:

@@ -21,6 +21,7 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     arguments: Json
     problem: str = ""
     by_harness: bool = False
+    by_user: bool = False
 
 
 class Image(Struct, frozen=True):

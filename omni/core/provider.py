@@ -107,6 +107,9 @@ class Provider(Protocol):
     def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
         """Yields the reply as it comes. Closing the generator stops the model."""
 
+    async def is_loading(self) -> bool:
+        """Whether the server is known to be still loading the model."""
+
     async def check(self) -> None:
         """Raises `ProviderError` unless the server answers and accepts the key. Spends no tokens."""
 

@@ -41,13 +41,13 @@ class Executor:
             if are_reads and len(batch) > 1:
                 results += await self._run_together(turn, batch)
             else:
-                results += [await self._run(turn, call) for call in batch]
+                results += [await self.run(turn, call) for call in batch]
         return results
 
-    async def run_own(self, turn: Turn, call: ToolCall, *, approved: bool) -> ToolResult | None:
+    async def run_own(self, turn: Turn, call: ToolCall, *, approved: bool, room: int) -> ToolResult | None:
         """A call of the harness's, on the same path. `None` if it was refused."""
         try:
-            result = await self._result(turn, call, approved)
+            result = await self._result(turn, call, approved, room)
         except Refused:
             return None
         turn.emit(HarnessCall(call.name, call.arguments, result.ok, self._clip(result.output, RECORDED_BYTES)))
@@ -66,14 +66,15 @@ class Executor:
     async def _run_together(self, turn: Turn, calls: list[ToolCall]) -> list[ToolResult]:
         try:
             async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(self._run(turn, call)) for call in calls]
+                tasks = [group.create_task(self.run(turn, call)) for call in calls]
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         return [task.result() for task in tasks]
 
-    async def _run(self, turn: Turn, call: ToolCall) -> ToolResult:
+    async def run(self, turn: Turn, call: ToolCall, *, approved: bool = False) -> ToolResult:
+        """A call that the user is shown."""
         try:
-            result = await self._result(turn, call, approved=False)
+            result = await self._result(turn, call, approved, self._share)
         except Refused as refusal:
             turn.refusal = refusal.blocks or turn.refusal
             turn.emit(ToolDenied(call.id, call.name, encodable(refusal.reason)))
@@ -81,9 +82,10 @@ class Executor:
         turn.emit(result)
         return result
 
-    async def _result(self, turn: Turn, call: ToolCall, approved: bool) -> ToolResult:
+    async def _result(self, turn: Turn, call: ToolCall, approved: bool, room: int) -> ToolResult:
+        """With no `room`, the result is for the harness alone."""
         images: list[Image] = []
-        context = self._context_for(turn, call, images)
+        context = self._context_for(turn, call, images, room) if room else self.context
         ok = False
         try:
             output, ok = await self._attempt(turn, self._validate(call, context, approved)), True
@@ -95,7 +97,7 @@ class Executor:
             raise
         except Exception as error:  # a tool's own bug is a failed call, not a failed turn
             output = f"{call.name} failed: {error!r}"
-        if call.by_harness:
+        if not room:
             output = clip(output, MAX_RESULT_BYTES)
         elif len(output.encode(errors="replace")) > context.room:
             output = f"{self._clip(output, context.room - 100)}\n{prompt('window/clipped')}"
@@ -104,14 +106,13 @@ class Executor:
             result = await hook.after_call(turn, call, result)
         return result
 
-    def _context_for(self, turn: Turn, call: ToolCall, images: list[Image]) -> ToolContext:
-        if call.by_harness:
-            return self.context
+    def _context_for(self, turn: Turn, call: ToolCall, images: list[Image], room: int) -> ToolContext:
         return msgspec.structs.replace(
             self.context,
-            room=self._share,
+            room=max(room, MIN_RESULT_BYTES),
             attach=None if turn.engine.provider.info.images is False else images.append,
             show=lambda text: turn.emit(ToolOutput(call.id, text)),
+            ask=turn.ask_user,
         )
 
     async def _attempt(self, turn: Turn, petition: Petition) -> str:
@@ -121,7 +122,7 @@ class Executor:
         for hook in turn.engine.hooks:
             await hook.before_call(turn, call, only_reads)
         if not call.by_harness:
-            turn.emit(ToolStart(call.id, call.name, call.arguments, self._clip(diff, MAX_RESULT_BYTES)))
+            turn.emit(ToolStart(call.id, call.name, call.arguments, self._clip(diff, MAX_RESULT_BYTES), call.by_user))
 
         async def run(launch: Launch | None) -> str:
             return await petition.tool.run(petition.arguments, msgspec.structs.replace(context, launch=launch))

@@ -28,7 +28,17 @@ async def run_turn(engine: Engine, text: str, images: tuple[Image, ...] = ()) ->
     for hook in engine.hooks:
         await hook.after_turn(turn, stop)
     changed = tuple(change.path for change in turn.work)
-    end = TurnEnd(stop.status, stop.reason, turn.answer, turn.steps, turn.usage, round(turn.seconds, 3), changed)
+    end = TurnEnd(
+        stop.status,
+        stop.reason,
+        turn.answer,
+        turn.steps,
+        turn.usage,
+        round(turn.seconds, 3),
+        changed,
+        turn.check_passed,
+        turn.cost,
+    )
     turn.emit(end)
     return end
 

@@ -2,19 +2,20 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager, suppress
 
 from msgspec import Struct
 
 from omni.context.fitting import BYTES_PER_TOKEN, parts_of
-from omni.core.errors import PassingError, ProviderError
+from omni.core.errors import OmniError, PassingError, ProviderError
 from omni.core.events import Event, ModelRetry, ModelUsage, ReasoningDelta, TextDelta, Waiting
 from omni.core.messages import Usage
 from omni.core.provider import Finish, Provider, RawCall, Reasoning, Reply, Request, Text
 
 BACKOFF_SECONDS = (0.5, 1, 2, 4, 8)
 MAX_RETRY_AFTER = 120
+LOAD_POLL_SECONDS = 0.7
 LOOK_EVERY = 200  # characters
 
 
@@ -46,14 +47,35 @@ async def ask_model(provider: Provider, request: Request, listener: Listener) ->
         await asyncio.sleep(delay)
 
 
+@asynccontextmanager
+async def _watching_load(provider: Provider, listener: Listener) -> AsyncIterator[Callable[[], object]]:
+    """Tells a model that is being loaded from one that is reading. Yields what to call when the reply begins."""
+
+    async def watch() -> None:
+        await asyncio.sleep(LOAD_POLL_SECONDS)
+        with suppress(OmniError):  # the request itself will say what is wrong
+            if await provider.is_loading():
+                listener.emit(Waiting("Loading the model"))
+                while await provider.is_loading():
+                    await asyncio.sleep(LOAD_POLL_SECONDS)
+                listener.emit(Waiting(listener.waiting))
+
+    watcher = asyncio.create_task(watch())
+    try:
+        yield watcher.cancel
+    finally:
+        watcher.cancel()
+
+
 async def _collect(provider: Provider, request: Request, listener: Listener) -> Reply:
     """A broken stream raises, so that no call from it can run."""
     said = {Text: "", Reasoning: ""}
     calls: list[RawCall] = []
     finish, pieces, started, waited = None, 0, time.monotonic(), 0.0
     listener.emit(Waiting(listener.waiting))
-    async with aclosing(provider.stream(request)) as chunks:
+    async with _watching_load(provider, listener) as end_watch, aclosing(provider.stream(request)) as chunks:
         async for chunk in chunks:
+            end_watch()
             waited = waited or time.monotonic() - started
             if isinstance(chunk, Finish):
                 finish = chunk

@@ -13,7 +13,17 @@ from omni.context import History
 from omni.core.changes import FileChange, net_changes
 from omni.core.commands import Answer
 from omni.core.errors import UsageError
-from omni.core.events import Event, FilesChanged, ModelAside, ModelUsage, Note, Question, ToolResult, TurnSteer
+from omni.core.events import (
+    CheckResult,
+    Event,
+    FilesChanged,
+    ModelAside,
+    ModelUsage,
+    Note,
+    Question,
+    ToolResult,
+    TurnSteer,
+)
 from omni.core.messages import Json, ToolCall, ToolMessage, Usage, new_id
 from omni.core.provider import Provider, Reply, Request
 from omni.core.signals import Rung, Signal
@@ -45,7 +55,8 @@ class Turn:
         self.engine, self.history = engine, engine.history
         self.request = prompt  # with whatever the user has added since
         self.steps = 0
-        self.usage = Usage()
+        self.usage, self.cost = Usage(), 0.0
+        self.check_passed: bool | None = None
         self.answer = ""
         self.refusal = ""  # why the turn is blocked, if an approval was refused
         self.changes: list[FileChange] = []
@@ -64,6 +75,9 @@ class Turn:
     def emit(self, event: Event) -> None:
         if isinstance(event, ModelUsage):
             self.usage += event.usage
+            self.cost += event.cost or 0
+        elif isinstance(event, CheckResult):
+            self.check_passed = event.passed
         elif isinstance(event, TurnSteer):
             self.request += f"\n{event.text}"
         self.history.apply(self.engine.sink(event))
@@ -93,7 +107,7 @@ class Turn:
     async def ask_model(self, request: Request) -> Reply:
         """The next step of the conversation, streamed to the user."""
         await self._stop_if_spent()  # a summary may have been paid for since the step began
-        listener = Listener(self.emit, "Waiting for the model", self._cuts_off)
+        listener = Listener(self.emit, "Reading the prompt", self._cuts_off)
         return await ask_model(self.engine.provider, self._redacted(request), listener)
 
     async def ask_aside(self, purpose: str, request: Request, enough: Callable[[str], bool] | None = None) -> Reply:
@@ -110,10 +124,15 @@ class Turn:
         """`None` when nobody is there to ask."""
         return await self.engine.ask_user(question)
 
-    async def call_tool(self, name: str, arguments: Json, *, approved: bool = False) -> ToolResult | None:
-        """`approved` is for what the user asked for by name. `None` if the call was refused."""
+    async def call_tool(
+        self, name: str, arguments: Json, *, approved: bool = False, room: int = 0
+    ) -> ToolResult | None:
+        """`approved` is for what the user asked for by name, and `room` for a result that the model is to see.
+
+        `None` if the call was refused.
+        """
         call = ToolCall(new_id(), name, arguments, by_harness=True)
-        return await self.engine.executor.run_own(self, call, approved=approved)
+        return await self.engine.executor.run_own(self, call, approved=approved, room=room)
 
     def may(self, name: str, arguments: Json) -> bool:
         """Whether a call would run without anyone being asked."""

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct, field
 
 from omni.core.provider import ModelInfo, Price, Think
-from omni.providers.rows import Target
+from omni.providers.rows import Row, Target
 
 UNKNOWN_WINDOW = 32_768
 THINKING_TOKENS: dict[Think | None, int] = {"off": 2048, "low": 2048, None: 8192, "high": 16_384}
@@ -19,6 +19,9 @@ class Facts(Struct, frozen=True):
     """`None` is unknown."""
 
     alias_of: str | None = None  # such an entry holds nothing else
+    mode: str | None = None
+    deprecation_date: str | None = None
+    calls_tools: bool | None = field(default=None, name="supports_function_calling")
     max_input_tokens: int | None = None
     max_output_tokens: int | None = None
     input_cost_per_token: float | None = None
@@ -50,21 +53,40 @@ class Facts(Struct, frozen=True):
         return "none" if self.effort_none else "minimal" if self.effort_minimal else "low"
 
 
+def _table() -> dict[str, msgspec.Raw]:
+    spec = find_spec("litellm")
+    with suppress(OSError, msgspec.DecodeError):
+        if spec and spec.origin:
+            data = Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()
+            return msgspec.json.decode(data, type=dict[str, msgspec.Raw])
+    return {}
+
+
+def _facts(entry: msgspec.Raw) -> Facts | None:
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(entry, type=Facts, strict=False)
+    return None
+
+
 @cache
 def look_up(*names: str) -> Facts | None:
     """The first of these names that the table has."""
-    spec = find_spec("litellm")
-    if spec and spec.origin:
-        with suppress(OSError, msgspec.DecodeError):
-            data = Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()
-            table = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
-            for name in names:
-                if name in table:
-                    facts = msgspec.json.decode(table[name], type=Facts, strict=False)
-                    if facts.alias_of and facts.alias_of in table:
-                        return msgspec.json.decode(table[facts.alias_of], type=Facts, strict=False)
-                    return facts
-    return None
+    table = _table()
+    facts = next((_facts(table[name]) for name in names if name in table), None)
+    return _facts(table[facts.alias_of]) if facts and facts.alias_of and facts.alias_of in table else facts
+
+
+def tool_users(row: Row) -> dict[str, Facts]:
+    """A provider's models that can call tools and are not being retired, the latest versions first."""
+    starts = tuple(row.prefix + own for own in row.model_prefixes or [""] * bool(row.prefix))
+    entries = sorted(
+        ((name, _facts(entry)) for name, entry in _table().items() if name.startswith(starts)), reverse=True
+    )
+    return {
+        name.removeprefix(row.prefix): facts
+        for name, facts in entries
+        if facts and facts.calls_tools and facts.mode in ("chat", "responses") and not facts.deprecation_date
+    }
 
 
 def listed(target: Target) -> Facts | None:

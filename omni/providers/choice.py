@@ -7,9 +7,9 @@ import msgspec
 from omni.config.environment import Environment, fill_in
 from omni.config.options import Options
 from omni.config.settings import ProviderSettings, Settings
-from omni.core.errors import ConfigError, OmniError
+from omni.core.errors import ConfigError, NoModelError, OmniError
 from omni.core.events import SessionState
-from omni.core.provider import Provider
+from omni.core.provider import ModelInfo, Provider
 from omni.core.text import encodable
 from omni.providers.rows import ROWS, Row, Target
 
@@ -53,6 +53,24 @@ class ModelChooser:
         row, model = split_model(name)
         return await self._connect(row or ROWS[current.info.adapter], model)
 
+    def set_up(self, current: ModelInfo) -> list[Row]:
+        """The adapter in use, Ollama, and each that has a key."""
+        names = [current.adapter, "ollama", *(row.name for row in ROWS.values() if self._key(row))]
+        return [ROWS[name] for name in dict.fromkeys(names)]
+
+    async def offers(self, row: Row) -> list[tuple[str, str]]:
+        """Each model as ADAPTER:MODEL, with a few words on it. A server that does not answer offers none."""
+        from omni.providers.offers import offered
+
+        try:
+            return [(f"{row.name}:{name}", detail) for name, detail in await offered(self.target(row))]
+        except OmniError:
+            return []
+
+    def is_found_by_name(self, model: ModelInfo) -> bool:
+        """Whether its name alone leads to the same server in a later run. Otherwise it might lead to a hosted one."""
+        return not (self._options.base_url and self._row is ROWS[model.adapter])
+
     def _asked_for(self) -> tuple[Row | None, str]:
         """Each of the adapter and the model comes from the strongest source that gives it."""
         sources = (
@@ -87,7 +105,7 @@ class ModelChooser:
         except OmniError as error:
             if not keyed:
                 cause = str(error).split(". ")[0].rstrip(".")
-                raise ConfigError(str(error) if model else NO_MODEL.format(cause=cause)) from error
+                raise (ConfigError(str(error)) if model else NoModelError(NO_MODEL.format(cause=cause))) from error
         why = f"{self._variable(keyed[0])} is set, and Ollama has no model ready"
         return await self._connect(keyed[0], model), why
 
@@ -104,11 +122,11 @@ class ModelChooser:
     def _headers(self, row: Row) -> dict[str, str]:
         return {name: fill_in(text, self._environment).strip() for name, text in self._own(row).headers.items()}
 
-    async def _connect(self, row: Row, model: str) -> Provider:
+    def target(self, row: Row, model: str = "") -> Target:
         own = self._own(row)
         flag = self._options.base_url if row is self._row else None
         url = next(filter(None, (flag, *map(self._environment.get, row.url_variables), own.base_url)), row.url)
-        target = Target(
+        return Target(
             row=row,
             url=encodable(url),
             model=encodable(model),
@@ -121,6 +139,9 @@ class ModelChooser:
             max_concurrent_requests=own.max_concurrent_requests,
             environment=self._environment,
         )
+
+    async def _connect(self, row: Row, model: str) -> Provider:
+        target = self.target(row, model)
         # A row's default model means nothing to another server that only shares its wire.
         if not model and (target.is_own_service or not row.own_wire):
             target = msgspec.structs.replace(target, model=row.default_model)

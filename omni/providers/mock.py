@@ -49,6 +49,9 @@ class MockModel:
             yield RawCall(call.name, json.dumps(call.arguments))
         yield Finish()
 
+    async def is_loading(self) -> bool:
+        return False
+
     async def check(self) -> None:
         """There is no server that could be down."""
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import AsyncGenerator, Iterator
+from contextlib import closing, suppress
 from typing import Any
 
 import msgspec
@@ -23,6 +24,7 @@ class _Listed(Struct):
     name: str
     digest: str = ""
     context_length: int = 0  # of a loaded model
+    size: int = 0  # bytes
 
 
 class _Listing(Struct):
@@ -145,6 +147,10 @@ class OllamaWire(HttpWire):
             return "low" if wanted == "off" else wanted
         return wanted != "off"
 
+    async def is_loading(self) -> bool:
+        loaded = (await query(self._target, self._endpoint, "/api/ps", _Listing)).models or []
+        return not self._shown.remote_host and all(one.name != self._target.model for one in loaded)
+
     async def check(self) -> None:
         await query(self._target, self._endpoint, "/api/tags", _Listing)
 
@@ -196,6 +202,19 @@ async def connect(target: Target) -> OllamaWire:
         endpoint.close()
         raise
     return OllamaWire(msgspec.structs.replace(target, model=listed.name), endpoint, shown, listed)
+
+
+async def chat_models(target: Target) -> list[tuple[str, str]]:
+    """Each installed model that can chat, newest first, with a few words on it."""
+    with closing(endpoint_for(target, server_url(target.url))) as endpoint:
+        found = []
+        for listed in (await query(target, endpoint, "/api/tags", _Listing)).models or []:
+            with suppress(PassingError):  # a damaged download
+                shown = await query(target, endpoint, "/api/show", _Shown, {"model": listed.name})
+                where = "in Ollama's cloud" if shown.remote_host else f"{listed.size / 1e9:.1f} GB"
+                able = [word for word in ("tools", "thinking", "vision") if word in shown.capabilities]
+                found += [(listed.name, " · ".join([where, *able]))] * ("completion" in shown.capabilities)
+        return found
 
 
 async def _named(

@@ -41,6 +41,10 @@ async def ask_server(target: Target, endpoint: Endpoint) -> Served:
     return served
 
 
+async def served_models(target: Target, endpoint: Endpoint) -> list[str]:
+    return [str(_at(model, "id")) for model in _entries(await query(target, endpoint, "/models", object))]
+
+
 def _read_listing(served: Served, listing: object) -> None:
     models = _entries(listing)
     for model in models:

@@ -86,6 +86,9 @@ class Wire(ABC):
                         self._quirks, self._refused = known  # the guesses did not help
                         raise
 
+    async def is_loading(self) -> bool:
+        return False
+
     def _learn(self, request: Request, said: str) -> bool:
         """Whether there is something new to try."""
         said = said.replace(self._target.model, "")

@@ -1,5 +1,4 @@
-"""A running conversation, put together from the settings. Surfaces send it commands and show its events."""
+"""A running conversation, put together from the settings. Surfaces send it commands and show its events.
 
-from omni.session.session import Session
-
-__all__ = ["Session"]
+Nothing is imported here, so that the full screen can read the settings and draw before the engine is loaded.
+"""

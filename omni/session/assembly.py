@@ -13,6 +13,7 @@ from omni.core.provider import Provider
 from omni.engine import Engine, Executor, Hook, Toolbox, ToolSource
 from omni.safety.redaction import Redactor
 from omni.safety.secrets import is_secret_path
+from omni.session.attachments import Attachments
 from omni.session.briefing import ModeNotes, standing_instructions, system_prompt
 from omni.session.guarding import child_environment, make_gate
 from omni.session.questions import Questions
@@ -50,7 +51,7 @@ class Surroundings(Struct, frozen=True):
 
 async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> tuple[Engine, Adapter, Window]:
     setup, record = around.setup, around.record
-    options, settings = setup.options, setup.settings
+    options, settings, attended = setup.options, setup.settings, around.questions.attended
     workspace = Workspace(setup.paths.project)
     shell = Shell(workspace.root, child_environment())
     gate = make_gate(setup, mode, workspace, around.redactor)
@@ -63,7 +64,7 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> tupl
     instructions = standing_instructions(workspace, settings.system_prompt, around.sink)
     fittings = Fittings(
         policy=msgspec.structs.replace(settings.policy, strategy=options.strategy or settings.policy.strategy),
-        tools={name: tool.spec for name, tool in BUILT_IN.items()},
+        tools={name: tool.spec for name, tool in BUILT_IN.items() if attended or name != "ask_user"},
         full_system=system_prompt(workspace, instructions),
         instructions=instructions,
         checker=check,
@@ -82,7 +83,18 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> tupl
         driver=await adapter.meet(provider.info),
         executor=executor,
         snapshots=Snapshots(workspace, setup.paths.snapshots, _is_no_secret),
-        hooks=[*budgets, ChangeTracker(), adapter, notes, window, check, *detectors, ladder, record],
+        hooks=[
+            *budgets,
+            ChangeTracker(),
+            adapter,
+            notes,
+            Attachments(window, attended=attended),
+            window,
+            check,
+            *detectors,
+            ladder,
+            record,
+        ],
         history=history,
         sink=around.sink,
         ask_user=around.questions.ask,

@@ -10,9 +10,11 @@ from omni.session.setup import Setup
 LISTED_SESSIONS = 30
 
 
-async def list_sessions(setup: Setup, *, everywhere: bool = False, limit: int = LISTED_SESSIONS) -> str:
+async def list_sessions(
+    setup: Setup, words: str = "", *, everywhere: bool = False, limit: int = LISTED_SESSIONS
+) -> str:
     project = None if everywhere else encodable(str(setup.paths.project))
-    summaries = await open_index(setup).recent(project, limit + 1)
+    summaries = await open_index(setup).recent(project, limit + 1, encodable(words))
     rows: list[tuple[str, ...]] = [
         (
             one.id,
@@ -23,6 +25,8 @@ async def list_sessions(setup: Setup, *, everywhere: bool = False, limit: int = 
         )
         for one in summaries[:limit]
     ]
+    if not rows and words:
+        return f"No conversation {'' if everywhere else 'in this folder '}has all of those words."
     if not rows:
         return (
             "No conversations yet."

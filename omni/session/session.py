@@ -3,26 +3,45 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+import msgspec
+
+from omni.config.bundled import prompt
 from omni.core.commands import Answer, Command, Interrupt, Submit
-from omni.core.errors import OmniError, StorageError
-from omni.core.events import CommandOutput, Event, Mode, ModelUsage, Notice, SessionIdle, SessionStart, SessionState
+from omni.core.errors import OmniError, StorageError, UsageError
+from omni.core.events import (
+    CommandOutput,
+    Event,
+    Mode,
+    ModelUsage,
+    Notice,
+    SessionIdle,
+    SessionStart,
+    SessionState,
+    ToolResult,
+)
+from omni.core.lines import is_command, is_prompt
+from omni.core.messages import ToolCall, new_id
 from omni.core.provider import Provider
 from omni.core.text import count, encodable, one_line
 from omni.engine import Engine, Turn, run_turn
 from omni.providers.choice import ModelChooser
 from omni.session import slash
 from omni.session.assembly import Surroundings, assemble, make_mcp_servers
-from omni.session.attachments import images_in
 from omni.session.guarding import make_redactor
 from omni.session.questions import Questions
+from omni.session.recall import TypedLines
 from omni.session.record import Record, open_index
 from omni.session.setup import Setup
 from omni.steering.window import Window
+from omni.store.trace import copy_trace
 from omni.strategies.adapter import Adapter
+from omni.tools.bash import MAX_SECONDS
 
 if TYPE_CHECKING:
+    from omni.session.completion import Completer
     from omni.session.undoing import Undoer
 
 
@@ -37,9 +56,10 @@ class Session:
     def __init__(self, setup: Setup, *, attended: bool) -> None:
         self.setup = setup
         self._redactor = make_redactor(setup)
-        self._chooser = ModelChooser(setup.options, setup.environment, setup.settings)
+        self.chooser = ModelChooser(setup.options, setup.environment, setup.settings)
         self._questions = Questions(self.emit, attended=attended)
         self.mcp = make_mcp_servers(setup, self._redactor, lambda text: self.emit(Notice(encodable(text), "warning")))
+        self.typed = TypedLines(setup, self._redactor)
         self._events: asyncio.Queue[Event] = asyncio.Queue()
         self._jobs: deque[Submit] = deque()
         self._worker: asyncio.Task[None] | None = None
@@ -55,7 +75,7 @@ class Session:
         record = Record(setup, await session._find(options.resume) if wanted else None)
         try:
             last = next((event for event in reversed(record.earlier) if isinstance(event, SessionState)), None)
-            provider, why = await session._chooser.first(last)
+            provider, why = await session.chooser.first(last)
             # Plan mode is kept and auto is not: resuming never grants more than was asked for.
             mode: Mode = "plan" if last and last.mode == "plan" else setup.settings.modes.default
             await session._begin(record, provider, options.mode or mode)
@@ -94,6 +114,22 @@ class Session:
     def commands(self) -> list[slash.SlashCommand]:
         return list(slash.COMMANDS.values())
 
+    @cached_property
+    def completer(self) -> "Completer":
+        from omni.session.completion import Completer
+
+        return Completer(self.setup.paths.project, lambda: self.commands)
+
+    @property
+    def attended(self) -> bool:
+        return self._questions.attended
+
+    async def sandbox_name(self) -> str:
+        """Empty if commands are not confined. Finding out takes a process, so it is left until somebody asks."""
+        sandbox = self.engine.executor.gate.sandbox
+        mechanism = await asyncio.to_thread(lambda: sandbox.mechanism)
+        return mechanism.name if mechanism else ""
+
     async def events(self) -> AsyncIterator[Event]:
         while True:
             yield await self._events.get()
@@ -106,7 +142,7 @@ class Session:
             case Interrupt():
                 self._interrupt()
             case Submit():
-                self._submit(Submit(encodable(command.text), command.literal or not slash.is_command(command.text)))
+                self._submit(Submit(encodable(command.text), command.literal or is_prompt(command.text)))
 
     async def close(self) -> None:
         self._interrupt()
@@ -142,10 +178,12 @@ class Session:
         self.emit(self.state)
 
     async def set_model(self, name: str) -> None:
-        old, self.engine.provider = self.engine.provider, await self._chooser.named(name, self.engine.provider)
+        old, self.engine.provider = self.engine.provider, await self.chooser.named(name, self.engine.provider)
         old.close()
         self.engine.driver = await self.adapter.meet(self.engine.provider.info)
         self.emit(self.state)
+        if self.attended and self.chooser.is_found_by_name(self.engine.provider.info):
+            self.setup.choices.keep("model", self.state.model)
 
     async def clear(self) -> None:
         await self._move_to(Record(self.setup))
@@ -155,6 +193,15 @@ class Session:
         wanted = await self._find(fragment, other_than=self.id)
         if wanted != self.id:
             await self._move_to(Record(self.setup, wanted))
+
+    async def fork(self, fragment: str | None) -> None:
+        """Goes on in a copy of a conversation: by default, of this one."""
+        original = self.id if fragment is None else await self._find(fragment)
+        if original == self.id:
+            if not self.can_resume:
+                raise UsageError("There is no saved conversation to fork yet.")
+            self.record.save()
+        await self._move_to(Record(self.setup, copy_trace(self.setup.paths.traces, original)))
 
     async def _move_to(self, record: Record) -> None:
         running = sum(job.code is None for job in self.engine.executor.context.shell.jobs)
@@ -216,7 +263,7 @@ class Session:
     def _submit(self, job: Submit) -> None:
         if self._in_turn and not self._interrupted and job.literal:
             self.engine.steering.append(job.text)
-        elif self._in_turn and not job.literal and slash.runs_during_a_turn(job.text):
+        elif self._in_turn and not job.literal and is_command(job.text) and slash.runs_during_a_turn(job.text):
             aside = asyncio.create_task(self._run_command(job.text))
             self._asides.add(aside)
             aside.add_done_callback(self._asides.discard)
@@ -248,12 +295,21 @@ class Session:
 
     async def _do(self, job: Submit) -> None:
         if not job.literal:
-            await self._run_command(job.text)
+            await (self._run_command if is_command(job.text) else self._run_shell)(job.text)
         elif job.text.strip():
             self._in_turn = True
-            workspace, model = self.engine.executor.context.workspace, self.engine.provider.info
-            images = images_in(job.text, workspace, model, self.emit, attended=self._questions.attended)
-            await run_turn(self.engine, job.text, images)
+            await run_turn(self.engine, job.text)
+
+    async def _run_shell(self, line: str) -> None:
+        """With no hooks, since what it changes is the user's own work, and not for /undo to take back."""
+        command, turn = line[1:].strip(), Turn(msgspec.structs.replace(self.engine, hooks=()), "")
+        call = ToolCall(new_id(), "bash", {"command": command, "timeout": MAX_SECONDS}, by_user=True)
+        try:
+            result = await self.engine.executor.run(turn, call, approved=self.attended)
+        except asyncio.CancelledError:
+            self.emit(ToolResult(call.id, call.name, False, "Interrupted."))
+            raise
+        turn.note(prompt("system/user-ran", command=command, text=result.output))
 
     async def _run_command(self, line: str) -> None:
         try:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from omni.config.choices import Choices
 from omni.config.environment import Environment, load_environment
 from omni.config.options import Options
 from omni.config.paths import Paths, find_paths
@@ -20,6 +21,7 @@ class Setup(Struct, frozen=True):
     paths: Paths
     environment: Environment
     settings: Settings
+    choices: Choices
     warnings: tuple[str, ...]
     untrusted: ConfigFile | None  # the project's config, if it is being ignored
 
@@ -47,5 +49,9 @@ def load_setup(options: Options, project: Path | None = None) -> Setup:
             warnings.append(f"{found}: ignoring permissions.denyDestructive, which only your own config can turn off.")
         files.append(own)
     warnings += [f"{file.path}: ignoring unknown {', '.join(file.unknown)}." for file in files if file.unknown]
-    settings = merge_settings(*(file.values for file in files))
-    return Setup(options, paths, environment, settings, tuple(warnings), untrusted)
+    choices = Choices(paths.choices, merge_settings(files[0].values))
+    picked = choices.as_config()
+    if any(file.values.keys() & {"adapter", "model"} for file in files[1:]):  # half of a pick would name no model
+        picked = {key: value for key, value in picked.items() if key == "ui"}
+    settings = merge_settings(files[0].values, picked, *(file.values for file in files[1:]))
+    return Setup(options, paths, environment, settings, choices, tuple(warnings), untrusted)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, TypeVar, get_args
 
 from msgspec import Struct
 
+from omni.config.settings import THEMES
 from omni.core.commands import Submit
 from omni.core.errors import UsageError
-from omni.core.events import Mode, SessionQuit
+from omni.core.events import Mode, SessionQuit, ThemeChosen
 from omni.core.messages import AssistantMessage, ToolMessage
 from omni.core.text import columns, count, one_line
 from omni.session.queries import describe_usage, list_sessions
@@ -38,6 +39,11 @@ class SlashCommand(Struct, frozen=True):
     run: Callable[..., Awaitable[str]]
     during_a_turn: bool  # otherwise it waits for the turn to end
 
+    @property
+    def first_words(self) -> list[str]:
+        """What its first argument can be, if the usage spells that out."""
+        return re.findall(r"\b[a-z]+\b", self.arguments.partition(" ")[0])
+
 
 COMMANDS: dict[str, SlashCommand] = {}
 
@@ -49,11 +55,6 @@ def _command(usage: str, summary: str, *, during_a_turn: bool = True) -> Callabl
         return handler
 
     return register
-
-
-def is_command(text: str) -> bool:
-    """A path such as /etc/hosts, or several lines, is a prompt."""
-    return bool(re.fullmatch(r"/[A-Za-z][\w-]*([ \t].*)?", text.strip()))
 
 
 def runs_during_a_turn(line: str) -> bool:
@@ -90,6 +91,24 @@ async def _model(session: "Session", name: str = "") -> str:
         await session.set_model(name)
     info = session.engine.provider.info
     return f"{info.label}{f' at {info.endpoint}' if info.endpoint else ''}, with a window of {info.window:,} tokens"
+
+
+@_command("models", "List the models that are at hand")
+async def _models(session: "Session") -> str:
+    from omni.session.pickers import models
+
+    return columns([(one.label, one.detail) for one in await models(session)])
+
+
+@_command(f"theme [{'|'.join(THEMES)}]", "Choose the full screen's colours")
+async def _theme(session: "Session", name: str = "") -> str:
+    if not name:
+        return f"The themes are {', '.join(THEMES)}."
+    if (name := name.lower()) not in THEMES:
+        raise UsageError(f"There is no theme {name!r}. Use one of: {', '.join(THEMES)}.")
+    session.emit(ThemeChosen(name))
+    session.setup.choices.keep("theme", name)
+    return f"The theme is {name}."
 
 
 @_command("profile", "Explain how this model is driven")
@@ -207,15 +226,21 @@ async def _session(session: "Session") -> str:
     return columns([*rows.items(), ("Length", count(turns, "turn"))])
 
 
-@_command("sessions", "List this project's conversations")
-async def _sessions(session: "Session") -> str:
-    return await list_sessions(session.setup)
+@_command("sessions [WORD...]", "List or search this project's conversations")
+async def _sessions(session: "Session", *words: str) -> str:
+    return await list_sessions(session.setup, " ".join(words))
 
 
 @_command("continue [ID]", "Go back to a conversation; by default, the latest", during_a_turn=False)
 async def _continue(session: "Session", fragment: str | None = None) -> str:
     await session.switch_to(fragment)
     return f"Continuing {session.id}, after {count(len(session.engine.history.prompts), 'turn')}."
+
+
+@_command("fork [ID]", "Go on in a copy of this conversation, or of another", during_a_turn=False)
+async def _fork(session: "Session", fragment: str | None = None) -> str:
+    await session.fork(fragment)
+    return f"Forked as {session.id}. The original stays as it was; the project's files are shared."
 
 
 @_command("paths", "Show where Omni keeps things")

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from omni.core import events as ev
 from omni.core.changes import FileChange, net_changes, same
+from omni.core.text import count
 
 
 class PastTurn(Struct):
@@ -14,6 +15,11 @@ class PastTurn(Struct):
     ran_commands: bool = False
     has_gap: bool = False  # something that it did has no snapshot
     taken_back: tuple[FileChange, ...] | None = None  # what its undo did
+
+    @property
+    def outcome(self) -> str:
+        changed = sum(change.is_work for change in net_changes(self.changes))
+        return "undone" if self.taken_back is not None else count(changed, "file") if changed else ""
 
 
 class Timeline:
@@ -48,7 +54,7 @@ class Timeline:
                 self._set_aside = ()
             case ev.TurnStart():
                 self.turns.append(PastTurn(len(self.turns) + 1, event.prompt, self._project))
-            case ev.ToolStart() if self.turns and "command" in event.arguments:
+            case ev.ToolStart() if self.turns and "command" in event.arguments and not event.by_user:
                 self.turns[-1].ran_commands = True
                 self._running.add(event.id)
             case ev.ToolResult():

@@ -49,7 +49,7 @@ class Undoer(Struct, frozen=True):
     async def rewind(self, number: str) -> str:
         turns = self.timeline.turns
         if not number:
-            rows: list[tuple[str, ...]] = [(str(t.number), one_line(t.prompt, 80), _files(t)) for t in turns]
+            rows: list[tuple[str, ...]] = [(str(t.number), one_line(t.prompt, 80), t.outcome) for t in turns]
             return (
                 f"{columns(rows)}\n/rewind N goes back to just before prompt N."
                 if rows
@@ -147,11 +147,6 @@ def _some(names: Sequence[str], most: int) -> str:
 
 def _quoted(turn: PastTurn) -> str:
     return f'"{one_line(turn.prompt, 60)}"'
-
-
-def _files(turn: PastTurn) -> str:
-    changed = sum(change.is_work for change in net_changes(turn.changes))
-    return "undone" if turn.taken_back is not None else count(changed, "file") if changed else ""
 
 
 def _no_folders(changes: Sequence[FileChange]) -> list[FileChange]:

@@ -46,10 +46,10 @@ class Window(Hook):
         self._overflows = self._fruitless = 0
 
     async def before_request(self, turn: Turn) -> Stop | None:
-        room = self._room(turn)
+        room = self.room(turn)
         if (used := self._used(turn)) > room * MASKING_SUFFICES and not self._is_calibrated and turn.steps:
             await self._count_exactly(turn, used)
-            room = self._room(turn)
+            room = self.room(turn)
         turn.engine.executor.room = int(room * ONE_RESULT)
         if used > room:
             await self._shrink(turn, room)
@@ -88,10 +88,10 @@ class Window(Hook):
         refused, ceiling = self._sent[0], self._ceiling
         if error.window and error.window < (self._named or turn.engine.provider.info.window):
             self._named = error.window
-        if self._room(turn) > refused * AFTER_REFUSAL:  # our estimate of the request was too low
+        if self.room(turn) > refused * AFTER_REFUSAL:  # our estimate of the request was too low
             self._ceiling = int(refused * AFTER_REFUSAL)
-        if self._used(turn) > self._room(turn):
-            await self._shrink(turn, self._room(turn))
+        if self._used(turn) > self.room(turn):
+            await self._shrink(turn, self.room(turn))
         if self._used(turn) >= refused:
             self._ceiling = ceiling
             return False
@@ -101,7 +101,7 @@ class Window(Hook):
     async def compact(self, turn: Turn) -> str:
         """On the user's word: all but the last exchange becomes a summary."""
         before, messages = self._used(turn), turn.history.messages
-        if not before or not await self._summarise_steps(turn, recent_start(messages, 0), self._room(turn)):
+        if not before or not await self._summarise_steps(turn, recent_start(messages, 0), self.room(turn)):
             return "There is nothing to compact."
         return f"From about {before / self._ratio:,.0f} tokens to {self._used(turn) / self._ratio:,.0f}."
 
@@ -116,7 +116,7 @@ class Window(Hook):
         basis = "the server's last count" if self._is_calibrated else "their size in bytes"
         return f"{columns(rows)}\nTokens of {size:,}, estimated from {basis}."
 
-    def _room(self, turn: Turn) -> int:
+    def room(self, turn: Turn) -> int:
         """For a prompt, in bytes."""
         size = self.size(turn)
         return int((size - _reply_tokens(size)) * self._ratio)

@@ -2,14 +2,15 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import TypeVar
 
 import aiosqlite
 
 from omni.core.errors import StorageError
 
+Result = TypeVar("Result")
 BUSY_SECONDS = 30
 # Entry N takes the database from `user_version` N to N + 1. Add entries; never change one that has shipped.
 MIGRATIONS = (
@@ -24,25 +25,20 @@ MIGRATIONS = (
             endpoint TEXT, model TEXT, digest TEXT, saved INTEGER NOT NULL, profile BLOB NOT NULL,
             PRIMARY KEY (endpoint, model, digest))""",
     ),
+    ("CREATE TABLE said (id TEXT PRIMARY KEY, text TEXT NOT NULL)", "UPDATE sessions SET size = -1"),
 )
 
 
-@asynccontextmanager
-async def database(path: Path) -> AsyncIterator[aiosqlite.Connection]:
-    """A connection at the current version. What the block wrote is committed when it ends."""
+async def using(path: Path, work: Callable[[aiosqlite.Connection], Awaitable[Result]]) -> Result:
+    """Runs `work` at the current version, and commits. If it meets damage, it runs again on an empty database."""
     try:
         try:
-            connection = await _connect(path)
+            return await _attempt(path, work)
         except sqlite3.DatabaseError as error:
-            if not _is_damage(error):
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
                 raise
             path.replace(path.with_name(f"{path.name}.damaged"))
-            connection = await _connect(path)
-        try:
-            yield connection
-            await connection.commit()
-        finally:
-            await asyncio.shield(connection.close())  # its thread would keep the process alive
+            return await _attempt(path, work)
     except (sqlite3.Error, OSError) as error:
         raise StorageError(
             f"Cannot use {path}: {error}. Check the disk's space and the folder's permissions. "
@@ -50,26 +46,18 @@ async def database(path: Path) -> AsyncIterator[aiosqlite.Connection]:
         ) from error
 
 
-def _is_damage(error: sqlite3.DatabaseError) -> bool:
-    """An error without a code is `_connect`'s own."""
-    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)
-    return code & 0xFF in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT)
-
-
-async def _connect(path: Path) -> aiosqlite.Connection:
+async def _attempt(path: Path, work: Callable[[aiosqlite.Connection], Awaitable[Result]]) -> Result:
     if not path.exists():
         path.touch(0o600)
     connection = await aiosqlite.connect(path, timeout=BUSY_SECONDS)
     try:
-        [(verdict,)] = await connection.execute_fetchall("PRAGMA quick_check(1)")
-        if verdict != "ok":
-            raise sqlite3.DatabaseError(verdict)
         if await _version(connection) != len(MIGRATIONS):
             await _migrate(connection, path)
-    except BaseException:
-        await connection.close()
-        raise
-    return connection
+        result = await work(connection)
+        await connection.commit()
+        return result
+    finally:
+        await asyncio.shield(connection.close())  # its thread would keep the process alive
 
 
 async def _version(connection: aiosqlite.Connection) -> int:

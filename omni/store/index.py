@@ -9,10 +9,13 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from omni.core.errors import StorageError
-from omni.core.events import SessionStart, SessionState, TurnStart
+from omni.core.events import Rewound, SessionStart, SessionState, TurnEnd, TurnStart, TurnSteer
 from omni.core.text import one_line, printable
-from omni.store.database import database
+from omni.store.database import using
 from omni.store.trace import read_trace
+
+SEARCHED_CHARACTERS = 1000  # of each prompt and answer
+MAX_WORDS = 20
 
 
 class Summary(Struct, frozen=True):
@@ -32,16 +35,22 @@ class Index:
     def trace_path(self, session: str) -> Path:
         return self._traces / f"{session}.jsonl"
 
-    async def recent(self, project: str | None, limit: int) -> list[Summary]:
-        """Newest first, in one project or in all."""
-        async with database(self._path) as connection:
+    async def recent(self, project: str | None, limit: int, words: str = "") -> list[Summary]:
+        """Newest first, in one project or in all. Each of the `words` must be in a prompt or an answer."""
+        wanted = words.casefold().split()[:MAX_WORDS]
+        having = "".join(" AND instr(text, ?)" for _ in wanted)
+        query = (
+            "SELECT * FROM sessions WHERE turns AND (? IS NULL OR project = ?) "
+            + f"AND EXISTS (SELECT 1 FROM said WHERE said.id = sessions.id{having}) " * bool(wanted)
+            + "ORDER BY updated DESC LIMIT ?"
+        )
+
+        async def look(connection: aiosqlite.Connection) -> list[Summary]:
             await self._catch_up(connection)
-            rows = await connection.execute_fetchall(
-                "SELECT * FROM sessions WHERE turns AND (:project IS NULL OR project = :project) "
-                "ORDER BY updated DESC LIMIT :limit",
-                {"project": project, "limit": min(limit, sys.maxsize)},
-            )
-        return [Summary(*row) for row in rows]
+            rows = await connection.execute_fetchall(query, (project, project, *wanted, min(limit, sys.maxsize)))
+            return [Summary(*row) for row in rows]
+
+        return await using(self._path, look)
 
     def find(self, fragment: str) -> str:
         """The id that is, starts with or ends with `fragment`."""
@@ -58,8 +67,8 @@ class Index:
         raise StorageError(f"There is no conversation {fragment!r}. `omni sessions` lists them.")
 
     async def update(self, session: str) -> None:
-        async with database(self._path) as connection:
-            await self._put(connection, {session: self.trace_path(session).stat().st_size})
+        sizes = {session: self.trace_path(session).stat().st_size}
+        await using(self._path, lambda connection: self._put(connection, sizes))
 
     def _sizes(self) -> dict[str, int]:
         with os.scandir(self._traces) as entries:
@@ -70,26 +79,36 @@ class Index:
         known = {row[0]: row[1] for row in await connection.execute_fetchall("SELECT id, size FROM sessions")}
         stored = self._sizes()
         await self._put(connection, {one: size for one, size in stored.items() if known.get(one) != size})
-        if gone := known.keys() - stored.keys():
-            await connection.executemany("DELETE FROM sessions WHERE id = ?", [(one,) for one in gone])
+        if gone := [(one,) for one in known.keys() - stored.keys()]:
+            for table in ("sessions", "said"):
+                await connection.executemany(f"DELETE FROM {table} WHERE id = ?", gone)
 
     async def _put(self, connection: aiosqlite.Connection, sizes: dict[str, int]) -> None:
-        if rows := [astuple(summary) for one, size in sizes.items() if (summary := self._summarise(one, size))]:
+        if read := [found for one, size in sizes.items() if (found := self._summarise(one, size))]:
+            rows = [astuple(summary) for summary, _ in read]
             await connection.executemany("REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            await connection.executemany("REPLACE INTO said VALUES (?, ?)", [(one.id, said) for one, said in read])
 
-    def _summarise(self, session: str, size: int) -> Summary | None:
+    def _summarise(self, session: str, size: int) -> tuple[Summary, str] | None:
         try:
             records = read_trace(self.trace_path(session)).records
         except StorageError:
             return None  # one unreadable trace must not hide the rest; opening it says what is wrong
-        events = [record.event for record in records]
-        prompts = [event.prompt for event in events if isinstance(event, TurnStart)]
-        return Summary(
-            id=session,
-            project=next((event.project for event in reversed(events) if isinstance(event, SessionStart)), ""),
-            title=one_line(printable(prompts[0]), 100) if prompts else "",
-            model=next((event.model for event in reversed(events) if isinstance(event, SessionState)), ""),
-            turns=len(prompts),
-            updated=records[-1].t if records else 0,
-            size=size,
-        )
+        project = model = ""
+        prompts: list[str] = []
+        said = [session]
+        for record in records:
+            match event := record.event:
+                case SessionStart():
+                    project = event.project
+                case SessionState():
+                    model = event.model
+                case Rewound():
+                    del prompts[event.turn - 1 :]
+                case TurnStart(prompt=text) | TurnSteer(text=text) | TurnEnd(answer=text):
+                    prompts += [text] * isinstance(event, TurnStart)
+                    said.append(text[:SEARCHED_CHARACTERS])
+        title = one_line(printable(prompts[0]), 100) if prompts else "(rewound to the start)"
+        updated = records[-1].t if records else 0
+        turns = len(prompts) or min(len(said) - 1, 1)  # one that was rewound to its start can still be resumed
+        return Summary(session, project, title, model, turns, updated, size), "\n".join(said).casefold()

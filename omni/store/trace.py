@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from omni.core.errors import StorageError
 from omni.core.events import Event
+from omni.core.files import write_atomically
 
 FORMAT = 1
 
@@ -42,6 +43,16 @@ _RECORDS = msgspec.json.Decoder(Record)
 
 def new_session_id() -> str:
     return time.strftime("%Y%m%d-%H%M%S-") + os.urandom(3).hex()
+
+
+def copy_trace(folder: Path, session: str) -> str:
+    """Returns the new conversation's id. The chain does not depend on the id, so it holds in the copy."""
+    copy = new_session_id()
+    try:
+        write_atomically(folder / f"{copy}.jsonl", (folder / f"{session}.jsonl").read_bytes(), new_mode=0o600)
+    except OSError as error:
+        raise StorageError(f"Cannot copy conversation {session} in {folder}: {error.strerror}.") from error
+    return copy
 
 
 def read_trace(path: Path) -> Contents:

@@ -8,13 +8,14 @@ from omni.core import events as ev
 from omni.core.messages import Json
 from omni.core.text import count, one_line, printable
 
-_SUBJECTS = ("command", "pattern", "path", "url", "task")
+_SUBJECTS = ("command", "pattern", "path", "url", "task", "question")
 _RUNGS = {
     "observe": "Noted.",
     "nudge": "Nudged it.",
     "redirect": "Told it to change course.",
     "step_down": "Giving it more help.",
 }
+LONG_TURN_SECONDS = 15  # after this the user may have looked away, so its end or a question rings the bell
 
 
 class Line(Struct, frozen=True):
@@ -66,12 +67,20 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
 
 
+def dollars(cost: float) -> str:
+    return f"${cost:,.2f}" if cost >= 0.1 else f"${cost:.4f}"
+
+
 def turn_summary(end: ev.TurnEnd) -> str:
     parts = [end.status, count(end.steps, "step"), duration(end.seconds)]
     if end.changed:
         parts.insert(1, f"changed {one_line(', '.join(end.changed), 80)}")
+    if end.check_passed is not None:
+        parts.insert(-2, f"check {'passed' if end.check_passed else 'failed'}")
     if end.usage.input:
         parts.append(f"{end.usage.input:,} tokens in, {end.usage.output:,} out")
     if end.usage.input and end.usage.cached:
         parts.append(f"{end.usage.cached / end.usage.input:.0%} cached")
+    if end.cost:
+        parts.append(dollars(end.cost))
     return " · ".join(parts)

@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import fields
 
 from omni.config.bundled import prompt
-from omni.core.events import Mode
+from omni.core.commands import Answer
+from omni.core.events import Mode, Question
 from omni.core.launch import Launch
 from omni.core.messages import Image, Json
 from omni.core.tool import Effect, Tool, ToolSpec
@@ -27,6 +28,10 @@ class Sight(Struct, frozen=True):
     unread: int | None = None
 
 
+async def _ask_nobody(question: Question) -> None:
+    return None
+
+
 class ToolContext(Struct, frozen=True):
     workspace: Workspace
     shell: Shell
@@ -38,6 +43,7 @@ class ToolContext(Struct, frozen=True):
     room: int = 50_000  # the bytes that this call's result may take
     attach: Callable[[Image], None] | None = None  # adds an image to the result; `None` if the model takes none
     show: Callable[[str], None] = lambda text: None  # live output, for the user
+    ask: Callable[[Question], Awaitable[Answer | None]] = _ask_nobody
 
 
 AnyTool = Tool[ToolContext]

@@ -14,7 +14,7 @@ import msgspec
 from omni.config.options import Options
 from omni.core.commands import Answer, Submit
 from omni.core.events import Event
-from omni.session import Session
+from omni.session.session import Session
 from omni.session.setup import load_setup
 from tests.support.processes import PATIENCE, Terminal
 from tests.support.server import call

@@ -12,7 +12,7 @@ MAX_READ_CHARACTERS = 6000
 MAX_SHOWN_CHARACTERS = 12_000  # of a request, which may have a whole log piped into it
 _NAME = r"(?:[^\W\d]|\$)[\w$]*"
 _PATH = re.compile(
-    r"(?<![\w/.:<@-])(?:\./)?((?:[\w.@-]+/)*(?:[\w@-][\w.@-]*\.[A-Za-z]\w{0,6}|Makefile|Dockerfile"
+    r"(?<![\w/.:<@-])@?(?:\./)?((?:[\w.@-]+/)*(?:[\w@-][\w.@-]*\.[A-Za-z]\w{0,6}|Makefile|Dockerfile"
     r"|\.(?:\w+ignore|env|editorconfig|gitattributes)))\b(?![(/])"
 )
 # What comes before a document or a data file that the code is to follow or to use, and that is not itself to change.

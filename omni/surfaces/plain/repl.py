@@ -8,7 +8,7 @@ from omni import __version__
 from omni.core import events as ev
 from omni.core.commands import Answer, Interrupt, Submit
 from omni.core.text import printable
-from omni.session import Session
+from omni.session.session import Session
 from omni.surfaces.plain import EXIT_CODES
 from omni.surfaces.plain.lines import Lines
 from omni.surfaces.plain.printer import Printer

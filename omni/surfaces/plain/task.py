@@ -14,7 +14,7 @@ from omni.core.commands import Interrupt, Submit
 from omni.core.errors import UsageError
 from omni.core.events import Notice, SessionIdle, TurnEnd
 from omni.core.text import printable
-from omni.session import Session
+from omni.session.session import Session
 from omni.surfaces.plain import EXIT_CODES
 from omni.surfaces.plain.printer import Printer
 

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 
-from omni.session import Session
+from omni.session.session import Session
 
 
 async def run_app(session: Session) -> int:

@@ -12,8 +12,8 @@ from textual.timer import Timer
 
 from omni.core import events as ev
 from omni.core.commands import Interrupt, Submit
-from omni.session import Session
-from omni.session.slash import is_command
+from omni.core.lines import is_command
+from omni.session.session import Session
 from omni.surfaces.tui.completions import slash_completions
 from omni.surfaces.tui.composer import Composer
 from omni.surfaces.tui.entries import Prompt, Welcome

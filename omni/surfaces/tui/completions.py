@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from textual.content import Content
 from textual.widgets import Static
 
-from omni.session import Session
+from omni.session.session import Session
 from omni.surfaces.tui.rows import styled
 
 SHOWN = 6

@@ -11,7 +11,7 @@ from textual import events
 
 from omni.config.options import Options
 from omni.core import events as ev
-from omni.session import Session
+from omni.session.session import Session
 from omni.session.setup import load_setup
 from omni.surfaces.tui import answering
 from omni.surfaces.tui.app import OmniApp
