@@ -1,40 +1,26 @@
-"""Reading standard input a line at a time without stopping the event loop."""
+"""Reading a pipe or a file a line at a time without stopping the event loop."""
 
 import asyncio
 import os
-import sys
 import threading
 from contextlib import suppress
 
 
-class Lines:
+class PipedLines:
     """A thread reads only when asked, so a line is never taken early, and one that is awaited is never lost."""
 
     def __init__(self) -> None:
-        self.is_terminal = bool(sys.stdin and sys.stdin.isatty())
         self._next: asyncio.Future[str | None] | None = None
         self._unread = b""
 
-    async def read(self, prompt: str) -> str | None:
+    async def read(self) -> str | None:
         """`None` at the end of the input."""
-        if self.is_terminal:
-            print(prompt, end="", file=sys.stderr, flush=True)
         if not self._next:
             self._next = asyncio.get_running_loop().create_future()
             threading.Thread(target=self._deliver, args=(self._next,), daemon=True).start()
         line = await asyncio.shield(self._next)
         self._next = None
         return line
-
-    def discard_typed(self) -> None:
-        """So that nothing typed before a question was shown can answer it."""
-        if self.is_terminal:
-            import termios
-
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)
-            self._unread = b""
-            if self._next and self._next.done():
-                self._next = None
 
     def _deliver(self, future: asyncio.Future[str | None]) -> None:
         # Not `sys.stdin`: a thread that is blocked inside its lock would abort the interpreter's exit.

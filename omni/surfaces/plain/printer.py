@@ -22,8 +22,8 @@ class Printer:
 
     def show(self, event: ev.Event) -> None:
         unseen = isinstance(event, ev.ReasoningDelta) or (isinstance(event, ev.TextDelta) and not self._words)
-        if self._reminder and not unseen:  # a model may think for minutes, and the user is still waiting
-            self._reminder.cancel()
+        if not unseen:  # a model may think for minutes, and the user is still waiting
+            self._stop_reminding()
         match event:
             case ev.Waiting():
                 self._streamed = False
@@ -57,6 +57,10 @@ class Printer:
         if text:
             print(printable(text), file=sys.stderr, flush=True)
 
+    def _stop_reminding(self) -> None:
+        if self._reminder:
+            self._reminder.cancel()
+
     def _remind_later(self, what: str, waited: float, delay: float) -> None:
         def remind() -> None:
             self._progress(f"… {what} ({duration(waited + delay)})")
@@ -74,7 +78,8 @@ def _line(event: ev.Event) -> str:
         case ev.Question():
             why = f" It asks because {event.reason}." if event.reason else ""
             detail = event.diff or (event.command and f"$ {event.command}")
-            choices = "  ".join(f"[{choice.key}] {choice.label}" for choice in event.choices)
+            between = "\n" if event.takes_text else "  "  # the model's choices may be whole sentences
+            choices = between.join(f"[{choice.key}] {choice.label}" for choice in event.choices)
             return revealed("\n".join(filter(None, [detail, event.title + why, choices])))
         case ev.TurnEnd():
             return "\n".join(filter(None, [event.reason, f"[{turn_summary(event)}]"]))

@@ -29,8 +29,29 @@ def test_a_script_goes_on_after_an_error_and_reports_it(omni, server):
     assert (run.code, run.out) == (1, "Fine.\n")
 
 
+def test_a_pipe_gets_no_escape_codes_and_leaves_no_history(omni, server):
+    omni.configure(ui={"showThinking": True})
+    server.script(Reply("One.", reasoning="Let me see."), "Two.")
+    run = omni.run("--plain", piped="first\\\nsecond\n")
+    assert run.out == "One.\nTwo.\n" and run.err.count("Thinking: Let me see.\n") == 1
+    assert "\x1b" not in run.err and not (omni.home / "history.jsonl").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        (r"printf 'a\n1%%\r2%%\nb'; exit 3", "a\n2%\nb\n[Exit code 3.]\n"),
+        ("seq 20000; printf end", "".join(f"{number}\n" for number in range(1, 20001)) + "end\n"),
+    ],
+    ids=["failing", "clipped"],
+)
+def test_a_shell_line_shows_its_output_once(omni, command, shown):
+    assert omni.run("--plain", "--mode", "auto", piped=f"!{command}\n").out == shown
+
+
 @pytest.fixture
-def terminal(omni):
+def terminal(omni, monkeypatch):
+    monkeypatch.setenv("TERM", "dumb")  # which is sent no escape codes
     terminal = omni.terminal("--plain")
     terminal.expect(PROMPT)
     return terminal
