@@ -3,22 +3,26 @@
 import argparse
 import asyncio
 import gc
+import os
 import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from omni import __version__
 from omni.cli import SUBCOMMANDS
 from omni.cli.flags import add_run_flags, options_from
-from omni.core.errors import OmniError
+from omni.core.errors import NoModelError, OmniError
 from omni.core.events import TurnEnd
 from omni.core.text import encodable
-from omni.session.session import Session
 from omni.session.setup import Setup, load_setup
 
-Surface = Callable[[Session], Awaitable[int]]
+if TYPE_CHECKING:
+    from omni.session.session import Session
+
+Surface = Callable[["Session"], Awaitable[int]]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -61,34 +65,63 @@ def main(arguments: list[str]) -> int:
             from omni.cli.trust import offer_trust
 
             setup = offer_trust(setup)
-        return asyncio.run(_converse(setup, _surface(namespace, attended), attended))
+        if attended and sys.stdout.isatty() and not namespace.plain and os.environ.get("TERM") != "dumb":
+            return asyncio.run(_full_screen(setup))
+        return asyncio.run(_converse(setup, _surface(namespace), attended))
     except OmniError as error:
         if namespace.json:  # a program that reads the events learns why there are no others
             print(msgspec.json.encode(TurnEnd("error", encodable(str(error)))).decode())
         raise
 
 
-def _surface(namespace: argparse.Namespace, attended: bool) -> Surface:
+def _surface(namespace: argparse.Namespace) -> Surface:
     if namespace.task is not None:
         from omni.surfaces.plain.task import run_task, with_piped_input
 
         return partial(run_task, task=with_piped_input(namespace.task), as_json=namespace.json)
-    if namespace.plain or not (attended and sys.stdout.isatty()):
-        from omni.surfaces.plain.repl import run_repl
+    from omni.surfaces.plain.repl import run_repl
 
-        return run_repl
+    return run_repl
+
+
+async def _full_screen(setup: Setup) -> int:
     from omni.surfaces.tui import run_app
+    from omni.surfaces.tui.link import Link
 
-    return run_app
+    link = Link(setup)
+    try:
+        return await run_app(link)
+    finally:
+        if link.opened:
+            await _leave(link.opened)
 
 
 async def _converse(setup: Setup, surface: Surface, attended: bool) -> int:
-    session = await Session.open(setup, attended=attended)
+    session = await _opened(setup, attended)
     gc.freeze()
     gc.enable()
     try:
         return await surface(session)
     finally:
-        await session.close()
-        if attended and session.can_resume:
-            print(f"To go on: omni --resume {session.id}", file=sys.stderr)
+        await _leave(session)
+
+
+async def _opened(setup: Setup, attended: bool) -> "Session":
+    from omni.session.session import Session
+
+    try:
+        return await Session.open(setup, attended=attended)
+    except NoModelError as error:
+        if not attended:
+            raise
+        from omni.surfaces.plain.first_run import first_run
+
+        if not (ready := await first_run(setup, str(error))):
+            raise
+    return await _opened(ready, attended)
+
+
+async def _leave(session: "Session") -> None:
+    await session.close()
+    if session.attended and session.can_resume:
+        print(f"To go on: omni --resume {session.id}", file=sys.stderr)

@@ -17,7 +17,13 @@ from omni.core.provider import Price, Think
 from omni.core.signals import Rung
 
 MAX_CONFIG_BYTES = 1_000_000
-THEMES = ("dark", "light", "ember", "contrast", "terminal")
+THEMES = {
+    "dark": "cool and dim",
+    "light": "ink on paper",
+    "ember": "warm and dim",
+    "contrast": "bright on black, with blue for added and orange for removed",
+    "terminal": "your terminal's own colours",
+}
 Positive = Annotated[int, Meta(gt=0)]
 
 

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from omni.core.events import Mode
+
 
 class _Command(Struct, frozen=True, tag_field="type", omit_defaults=True):
     pass
@@ -26,4 +28,10 @@ class Interrupt(_Command, frozen=True, tag="interrupt"):
     """Stops the running turn, with its model request and its tools."""
 
 
-Command = Submit | Answer | Interrupt
+class SetMode(_Command, frozen=True, tag="set_mode"):
+    """Takes effect at once, even in the middle of a turn."""
+
+    mode: Mode
+
+
+Command = Submit | Answer | Interrupt | SetMode

@@ -20,6 +20,7 @@ class Option(Struct, frozen=True):
     label: str
     detail: str
     command: str
+    other_command: str = ""
 
 
 async def models(session: "Session") -> list[Option]:
@@ -33,14 +34,15 @@ async def models(session: "Session") -> list[Option]:
     return [Option(label, detail, f"/model {shlex.quote(label)}") for label, detail in found.items()]
 
 
-async def conversations(session: "Session", words: str, verb: str = "continue") -> list[Option]:
+async def conversations(session: "Session", words: str) -> list[Option]:
     """This project's, newest first, in which all the words were said."""
     project = encodable(str(session.setup.paths.project))
     return [
         Option(
             one.title,
             f"{'this one' if one.id == session.id else ago(one.updated / 1000)} · {count(one.turns, 'turn')}",
-            f"/{verb} {shlex.quote(one.id)}",
+            f"/continue {shlex.quote(one.id)}",
+            f"/fork {shlex.quote(one.id)}",
         )
         for one in await open_index(session.setup).recent(project, MAX_CONVERSATIONS, encodable(words))
     ]

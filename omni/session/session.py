@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from omni.config.bundled import prompt
-from omni.core.commands import Answer, Command, Interrupt, Submit
-from omni.core.errors import OmniError, StorageError, UsageError
+from omni.core.commands import Answer, Command, Interrupt, SetMode, Submit
+from omni.core.errors import NoModelError, OmniError, StorageError, UsageError
 from omni.core.events import (
     CommandOutput,
     Event,
@@ -75,7 +75,7 @@ class Session:
         record = Record(setup, await session._find(options.resume) if wanted else None)
         try:
             last = next((event for event in reversed(record.earlier) if isinstance(event, SessionState)), None)
-            provider, why = await session.chooser.first(last)
+            provider, why = await session._first_model(last)
             # Plan mode is kept and auto is not: resuming never grants more than was asked for.
             mode: Mode = "plan" if last and last.mode == "plan" else setup.settings.modes.default
             await session._begin(record, provider, options.mode or mode)
@@ -141,6 +141,8 @@ class Session:
                 self._questions.answer(command)
             case Interrupt():
                 self._interrupt()
+            case SetMode():
+                self.set_mode(command.mode)
             case Submit():
                 self._submit(Submit(encodable(command.text), command.literal or is_prompt(command.text)))
 
@@ -217,6 +219,15 @@ class Session:
             await moving  # stopped halfway, it would leave the session with no conversation
         if running:
             self.emit(Notice(f"Stopped {count(running, 'background job')} of the last conversation."))
+
+    async def _first_model(self, last: SessionState | None) -> tuple[Provider, str]:
+        try:
+            return await self.chooser.first(last)
+        except OmniError as error:
+            if not self.setup.uses_picked_model:
+                raise
+            picked = f"{self.setup.settings.adapter}:{self.setup.settings.model}"
+            raise NoModelError(f"You last picked {picked}. {error}\n--model names another.") from error
 
     async def _find(self, fragment: str | None, other_than: str = "") -> str:
         index = open_index(self.setup)

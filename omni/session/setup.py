@@ -22,6 +22,7 @@ class Setup(Struct, frozen=True):
     environment: Environment
     settings: Settings
     choices: Choices
+    uses_picked_model: bool
     warnings: tuple[str, ...]
     untrusted: ConfigFile | None  # the project's config, if it is being ignored
 
@@ -51,7 +52,9 @@ def load_setup(options: Options, project: Path | None = None) -> Setup:
     warnings += [f"{file.path}: ignoring unknown {', '.join(file.unknown)}." for file in files if file.unknown]
     choices = Choices(paths.choices, merge_settings(files[0].values))
     picked = choices.as_config()
-    if any(file.values.keys() & {"adapter", "model"} for file in files[1:]):  # half of a pick would name no model
+    is_named = options.model or options.base_url or environment.keys() & {"OMNI_ADAPTER", "OMNI_MODEL"}
+    is_resumed = options.resume is not None or options.continue_last  # it keeps its own model
+    if is_named or is_resumed or any(file.values.keys() & {"adapter", "model"} for file in files[1:]):
         picked = {key: value for key, value in picked.items() if key == "ui"}
     settings = merge_settings(files[0].values, picked, *(file.values for file in files[1:]))
-    return Setup(options, paths, environment, settings, choices, tuple(warnings), untrusted)
+    return Setup(options, paths, environment, settings, choices, "model" in picked, tuple(warnings), untrusted)

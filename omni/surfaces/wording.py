@@ -20,7 +20,7 @@ LONG_TURN_SECONDS = 15  # after this the user may have looked away, so its end o
 
 class Line(Struct, frozen=True):
     text: str
-    tone: Literal["quiet", "good", "warning", "error"] = "quiet"
+    tone: Literal["quiet", "good", "bad", "steer", "warning", "error"] = "quiet"
 
 
 def event_line(event: ev.Event) -> Line | None:
@@ -31,7 +31,7 @@ def event_line(event: ev.Event) -> Line | None:
         case ev.ModelRetry():
             return Line(f"{event.reason} Trying again in {duration(event.delay)}.", "warning")
         case ev.Intervention() if event.rung in _RUNGS:
-            return Line(f"{event.detail} {_RUNGS[event.rung]}")
+            return Line(f"{event.detail} {_RUNGS[event.rung]}", "steer")
         case ev.Masked():
             return Line("Left old tool output out of the prompt, to make room.")
         case ev.Compacted():
@@ -47,7 +47,7 @@ def _check_line(check: ev.CheckResult) -> Line:
         outcome += f": {one_line(', '.join(check.failing), 120)}"
     if check.excused:
         outcome += f" (failing already: {one_line(', '.join(check.excused), 120)})"
-    return Line(f"Check `{check.command}` {outcome}", "good" if check.passed else "quiet")
+    return Line(f"Check `{check.command}` {outcome}", "good" if check.passed else "bad")
 
 
 def call_subject(arguments: Json, width: int = 100) -> str:

@@ -6,26 +6,34 @@ import os
 import signal
 import sys
 
-from omni.session.session import Session
+from omni.core.errors import OmniError
+from omni.surfaces.tui.link import Link
 
 
-async def run_app(session: Session) -> int:
-    """Returns the exit code, with the terminal as it was found. The caller closes the session."""
+async def run_app(link: Link) -> int:
+    """Returns the exit code, with the terminal as it was found. The caller closes the link's session."""
     if "iTerm" in os.environ.get("TERM_PROGRAM", "") + os.environ.get("LC_TERMINAL", ""):
         # iTerm2 loses IME text under the kitty protocol, and Textual reads this as it is imported.
         os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
-    gc.disable()  # imports make many objects and no garbage
     from omni.surfaces.tui.app import OmniApp
 
-    gc.freeze()
-    gc.enable()
-    app, loop = OmniApp(session), asyncio.get_running_loop()
+    app, loop = OmniApp(link), asyncio.get_running_loop()
     endings = [] if sys.platform == "win32" else [signal.SIGTERM, signal.SIGHUP, signal.SIGINT]
     for ending in endings:
-        loop.add_signal_handler(ending, app.exit, None, 128 + ending)
+        loop.add_signal_handler(ending, app.leave_on, ending)
+    link.session.add_done_callback(lambda _: _collect_garbage_again())
     try:
         await app.run_async()
     finally:
         for ending in endings:
             loop.remove_signal_handler(ending)
+    if isinstance(app.fault, OmniError):
+        raise app.fault
+    if app.fault:
+        raise OmniError(f"The full screen failed: {app.fault!r}. Please report this; `omni --plain` does without it.")
     return app.return_code or 0
+
+
+def _collect_garbage_again() -> None:
+    gc.freeze()
+    gc.enable()

@@ -8,7 +8,7 @@ from textual.timer import Timer
 
 from omni.core.commands import Answer
 from omni.core.events import Question
-from omni.surfaces.tui.prompt import PLACEHOLDER, PromptInput
+from omni.surfaces.tui.prompt import PromptInput
 
 READING_SECONDS = 0.5  # a key this soon after the question appeared was pressed without seeing it
 TYPING_SECONDS = 0.8  # and one this soon after another is part of some text
@@ -26,10 +26,17 @@ class Answering:
         self._giving_reason = False
         self._set_aside = ""
 
+    @property
+    def is_open(self) -> bool:
+        return self._question is not None
+
     def open(self, question: Question) -> None:
         self._question = question
+        self.deafen()
+
+    def deafen(self) -> None:
+        self._cancel_pending()
         self._deaf_until = max(self._deaf_until, time.monotonic() + READING_SECONDS)
-        self.show_hints()
 
     def close(self) -> None:
         self._cancel_pending()
@@ -37,7 +44,6 @@ class Answering:
         if self._set_aside:
             self._prompt.set_text("\n".join(filter(None, [self._set_aside, self._prompt.text])))
             self._set_aside = ""
-        self.show_hints()
 
     def claim(self, event: events.Key) -> bool:
         was_pending, listening = self._cancel_pending(), event.time >= self._deaf_until
@@ -48,6 +54,8 @@ class Answering:
         typed = self._prompt.text
         if event.key == "enter" and was_pending:
             self._choose()
+        elif event.key == "enter" and self._question.takes_text and typed.strip():
+            self._answer(*((typed.strip(),) if self._is_choice(typed.strip()) else ("n", typed.strip())))
         elif event.key == "enter" and self._giving_reason:
             self._answer("n", typed.strip())
         elif event.key == "ctrl+n" or (event.key == "escape" and self._giving_reason):
@@ -57,21 +65,23 @@ class Answering:
             self._deaf_until = 0
             self._prompt.clear()
         else:
-            if listening and not typed and not self._giving_reason and self._is_choice(event.character):
+            begins_word = self._question.takes_text and event.character == "n"
+            if listening and not (typed or self._giving_reason or begins_word) and self._is_choice(event.character):
                 self._pending = self._prompt.set_timer(ALONE_SECONDS, self._choose)
             return False
-        self.show_hints()
         return True
 
-    def show_hints(self) -> None:
-        placeholder, hint = PLACEHOLDER, ""
+    def hints(self) -> tuple[str, str] | None:
+        """The prompt's placeholder, and the line under it."""
+        if not self._question:
+            return None
         if self._giving_reason:
-            placeholder, hint = "Why not, or what to do instead", "enter refuses with this reason · esc goes back"
-        elif self._question:
-            placeholder = "Press a choice's key, or ctrl+n to say why not"
-            if self._prompt.text and not self._pending:
-                hint = "tab sets this aside, to answer · enter queues it"
-        self._prompt.placeholder, self._prompt.border_subtitle = placeholder, hint
+            return "Why not, or what to do instead", "enter refuses with this reason · esc goes back"
+        if self._question.takes_text:
+            return "Press a choice's key, or write your answer", "enter answers" * bool(self._prompt.text)
+        is_blocked = self._prompt.text and not self._pending
+        hint = "tab sets this aside, to answer · enter queues it" if is_blocked else ""
+        return "Press a choice's key, or ctrl+n to say why not", hint
 
     def _is_choice(self, key: str | None) -> bool:
         return self._question is not None and any(choice.key == key for choice in self._question.choices)

@@ -2,29 +2,34 @@
 
 import asyncio
 import os
-from functools import partial
-from pathlib import Path
-from typing import ClassVar, get_args
+import signal
+import time
+from typing import TYPE_CHECKING, get_args
 
 from textual.app import App, ComposeResult
-from textual.binding import Binding, BindingType
-from textual.timer import Timer
+from textual.worker import WorkerFailed
 
 from omni.core import events as ev
-from omni.core.commands import Interrupt, Submit
+from omni.core.commands import Interrupt, SetMode, Submit
+from omni.core.errors import NoModelError, OmniError
 from omni.core.lines import is_command
-from omni.session.session import Session
-from omni.surfaces.tui.completions import slash_completions
+from omni.surfaces.tui.activity import Activity, Queued
 from omni.surfaces.tui.composer import Composer
 from omni.surfaces.tui.entries import Prompt, Welcome
-from omni.surfaces.tui.status import Activity, Queued, StatusLine
-from omni.surfaces.tui.themes import THEMES
+from omni.surfaces.tui.link import Link
+from omni.surfaces.tui.status import StatusLine
+from omni.surfaces.tui.themes import THEMES, theme_name
 from omni.surfaces.tui.transcript import Transcript
+from omni.surfaces.wording import LONG_TURN_SECONDS
+
+if TYPE_CHECKING:
+    from omni.session.session import Session
 
 QUIT_SECONDS = 2
+_PICKED = {"/model": "model", "/models": "model", "/sessions": "sessions", "/rewind": "rewind", "/theme": "theme"}
 
 
-class OmniApp(App[None]):
+class OmniApp(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     AUTO_FOCUS = "PromptInput"
     CSS = """
@@ -38,95 +43,165 @@ class OmniApp(App[None]):
         scrollbar-background-active: $background;
     }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "interrupt", "Interrupt"),
-        Binding("ctrl+c", "cancel", "Interrupt or clear; twice, quit", priority=True),
-        Binding("shift+tab", "next_mode", "Change the mode", priority=True),
-        Binding("ctrl+o", "toggle_details", "Show or fold the details", priority=True),
-        Binding("pageup", "page(-1)", "Scroll up", priority=True),
-        Binding("pagedown", "page(1)", "Scroll down", priority=True),
-    ]
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, link: Link) -> None:
         # With ANSI colours, NO_COLOR leaves the terminal's own; otherwise Textual would paint in greys.
-        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
-        ui = session.setup.settings.ui
+        super().__init__(ansi_color=True if os.environ.get("NO_COLOR") else None)
         for theme in THEMES.values():
             self.register_theme(theme)
-        self.theme = THEMES.get(ui.theme, THEMES["dark"]).name
-        self._session, self._busy = session, False
-        self._quit_offer: Timer | None = None
-        self._transcript = Transcript(show_thinking=ui.show_thinking)
-        self._activity, self._queued, self._status = Activity(), Queued(), StatusLine(session.state)
-        self._composer = Composer(partial(slash_completions, session), session.send)
+        self.link, self._ui = link, link.setup.settings.ui
+        self.theme = theme_name(self._ui.theme)
+        self.fault: BaseException | None = None
+        self._busy = self._editing = False
+        self._quit_offered = self._last_key = 0.0
+        self._activity, self._queued, self._status = Activity(), Queued(), StatusLine()
+        self.transcript = Transcript(self._activity.show_place, show_thinking=self._ui.show_thinking)
+        self.transcript.add(Welcome(link.setup.paths.project))
+        self.composer = Composer(link, self.submit, self.act)
 
     def compose(self) -> ComposeResult:
-        yield from (self._transcript, self._activity, self._queued, self._composer, self._status)
+        yield from (self.transcript, self._activity, self._queued, self.composer, self._status)
 
-    def on_mount(self) -> None:
+    def on_ready(self) -> None:
         # Textual makes the loop's tasks start eagerly. The session must run as it does under any other surface.
         asyncio.get_running_loop().set_task_factory(None)
         self.run_worker(self._route_events())
 
+    async def _opened(self) -> "Session":
+        while True:
+            try:
+                return await self.link.open()
+            except NoModelError as error:
+                from omni.surfaces.tui.first_run import FirstRun
+
+                if not (setup := await self.push_screen_wait(FirstRun(self.link.setup, str(error)))):
+                    raise
+                self.link.setup = setup
+
     async def _route_events(self) -> None:
-        async for event in self._session.events():
-            for widget in (self._transcript, self._activity, self._queued, self._composer, self._status):
+        session = await self._opened()
+        self.run_worker(self._status.find_sandbox(session))
+        async for event in session.events():
+            for widget in (self.transcript, self._activity, self._queued, self.composer, self._status):
                 widget.take(event)
             match event:
-                case ev.SessionStart(resumed=True):
-                    self._replay(self._session.transcript)
                 case ev.SessionStart():
-                    self._replay([])
-                    self._transcript.add(Welcome(Path(event.project).name))
+                    self.transcript.replay(session.transcript, Welcome(session.setup.paths.project))
+                    self._status.replay(session.transcript)
+                case ev.ThemeChosen():
+                    self.theme = theme_name(event.name)
+                case ev.Question():
+                    self._alert(event.title)
+                case ev.TurnEnd():
+                    self._alert(event.reason or event.answer or event.status)
                 case ev.SessionIdle():
                     self._busy = False
                 case ev.SessionQuit():
                     self.exit()
 
-    def _replay(self, earlier: list[ev.Event]) -> None:
-        self._transcript.replay(earlier)
-        if usage := next((event for event in reversed(earlier) if isinstance(event, ev.ModelUsage)), None):
-            self._status.take(usage)
+    def submit(self, text: str) -> None:
+        if picker := _PICKED.get(text.strip().lower()):
+            return self.action_pick(picker)
+        if text.strip().lower() == "/help":
+            return self.act("help")
+        if is_command(text):
+            self.transcript.add(Prompt(text))
+        elif self._busy or not self.link.opened:
+            self._queued.add(text)
+        self.transcript.follow()
+        self._busy, self._last_key = True, time.monotonic()
+        return self.link.send(Submit(text))
 
-    def on_composer_submitted(self, message: Composer.Submitted) -> None:
-        if is_command(message.text):
-            self._transcript.add(Prompt(message.text))
-        elif self._busy:
-            self._queued.add(message.text)
-        self._transcript.follow()
-        self._busy = True
-        self._session.send(Submit(message.text))
+    def copy(self, text: str) -> None:
+        from omni.surfaces.tui.outside import copied
+
+        async def copy() -> None:
+            self._activity.hint(await copied(self, text))
+
+        self.run_worker(copy())
+
+    def leave_on(self, number: int) -> None:
+        if not (self._editing and number == signal.SIGINT):  # that one was meant for the editor
+            self.exit(None, 128 + number)
+
+    def act(self, action: str) -> None:
+        """At once, and not through the app's queue, which the next key could overtake."""
+        name, _, argument = action.partition(" ")
+        getattr(self, f"action_{name}")(*[argument] * bool(argument))
+
+    def _alert(self, text: str) -> None:
+        last = max(self._last_key, self.composer.prompt.last_key_at)
+        if self._ui.notify and not self._editing and time.monotonic() - last > LONG_TURN_SECONDS:
+            from omni.surfaces.tui.outside import alert
+
+            alert(self, text)
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual would print a traceback with every local variable, and some of those hold keys."""
+        self.fault = self.fault or (error.error if isinstance(error, WorkerFailed) else error)
+        super()._handle_exception(error)
+        self._exit_renderables.clear()
+
+    def action_pick(self, name: str) -> None:
+        from omni.surfaces.tui.pickers import PICKERS
+
+        self.composer.pick(PICKERS[name](self))
+
+    def action_help(self) -> None:
+        from omni.surfaces.tui.help import Help
+
+        commands = [(f"/{one.name}", one.summary) for one in self.link.opened.commands] if self.link.opened else []
+        self.push_screen(Help(commands), lambda _: self.composer.ignore_keys_briefly())
+
+    def action_edit(self) -> None:
+        from omni.surfaces.tui.outside import edited
+
+        async def edit() -> None:
+            try:
+                self.composer.prompt.set_text(await edited(self, self.composer.prompt.text))
+            except OmniError as error:
+                self.transcript.take(ev.Notice(str(error), "warning"))
+            self._editing = False
+            self.composer.ignore_keys_briefly()
+
+        if not self._editing:
+            self._editing = True
+            self.run_worker(edit())
 
     def action_interrupt(self) -> None:
-        self._session.send(Interrupt())
+        self.link.send(Interrupt())
 
     def action_cancel(self) -> None:
-        if self._quit_offer:
-            self.exit()
-            return
+        if time.monotonic() - self._quit_offered < QUIT_SECONDS:
+            return self.exit()
         if self._busy:
             self.action_interrupt()
         else:
-            self._composer.prompt.clear()
-        self._activity.hint("ctrl+c again quits")
-        self._quit_offer = self.set_timer(QUIT_SECONDS, self._withdraw_quit_offer)
+            self.composer.prompt.clear()
+        self._quit_offered = time.monotonic()
+        return self._activity.hint("ctrl+c again quits", QUIT_SECONDS)
 
-    def _withdraw_quit_offer(self) -> None:
-        self._quit_offer = None
-        self._activity.hint("")
+    def action_leave(self) -> None:
+        if not self._busy:
+            self.exit()
 
     def action_next_mode(self) -> None:
-        modes = get_args(ev.Mode)
-        self._session.send(Submit(f"/{modes[(modes.index(self._session.state.mode) + 1) % len(modes)]}"))
+        if session := self.link.opened:
+            modes = get_args(ev.Mode)
+            session.send(SetMode(modes[(modes.index(session.state.mode) + 1) % len(modes)]))
 
     def action_toggle_details(self) -> None:
-        self._transcript.toggle_details()
+        self.transcript.toggle_details()
 
-    def action_page(self, direction: int) -> None:
-        question = self._composer.question
-        view = question.scroller if question.display and question.scroller.max_scroll_y else self._transcript
-        view.scroll_relative(y=direction * max(view.size.height - 1, 1), animate=False, immediate=True)
+    def action_follow(self) -> None:
+        self.transcript.follow()
+
+    def action_page(self, direction: str) -> None:
+        question = self.composer.question
+        view = question.scroller if question.display and question.scroller.max_scroll_y else self.transcript
+        lines = max(view.size.height - 1, 1)
+        view.scroll_relative(y=lines if direction == "down" else -lines, animate=False, immediate=True)
 
     def on_text_selected(self) -> None:
         if text := self.screen.get_selected_text():
-            self.copy_to_clipboard(text)
+            self.copy(text)

@@ -1,14 +1,25 @@
 """Turns a session's events into the entries of a transcript."""
 
-from typing import TypeVar
+import re
+from collections.abc import Iterator
+from typing import NamedTuple, TypeVar
 
 from omni.core import events as ev
 from omni.core.messages import Json
-from omni.surfaces.tui.entries import Call, Entry, Output, Prompt, Reasoning, Remark, Reply, Streamed
-from omni.surfaces.wording import Line, call_subject, event_line, turn_summary
+from omni.core.text import one_line
+from omni.surfaces.tui.calls import Call
+from omni.surfaces.tui.entries import Ending, Entry, Output, Prompt, Reasoning, Remark, Reply, Streamed
+from omni.surfaces.wording import Line, call_subject, event_line
 
 AnyEntry = TypeVar("AnyEntry", bound=Entry)
 SUBJECT_CHARACTERS = 2000  # an expanded call shows all of these
+
+
+class Match(NamedTuple):
+    entry: int
+    earlier: int  # the lines of that entry that matched before this one
+    excerpt: str
+    kind: str
 
 
 class Conversation:
@@ -32,6 +43,27 @@ class Conversation:
         for entry in self.entries:
             self._fold(entry)
 
+    def search(self, sought: str) -> Iterator[Match]:
+        """The lines that hold it, in any case, from the latest entry back."""
+        pattern = re.compile(re.escape(sought), re.IGNORECASE)
+        for position in reversed(range(len(self.entries) * bool(sought))):
+            entry = self.entries[position]
+            lines = entry.text.split("\n") if pattern.search(entry.text) else []
+            for earlier, found in enumerate(filter(None, map(pattern.search, lines))):
+                start = max(found.start() - 30, 0)
+                yield Match(position, earlier, "…" * bool(start) + found.string[start : start + 300], entry.kind)
+
+    def pieces(self) -> Iterator[tuple[str, str]]:
+        """What is worth copying, each after its kind, from the latest back."""
+        return ((kind, text) for entry in reversed(self.entries) for kind, text in entry.pieces() if text.strip())
+
+    def replay(self, earlier: list[ev.Event]) -> None:
+        for event in earlier:
+            self.take(event)
+            if isinstance(event, ev.FilesUndone):  # what the command said at the time is not stored
+                names = one_line(", ".join(change.path for change in event.changes), 120) or "no file"
+                self.add(Remark(Line(f"{'Redid' if event.is_redo else 'Undid'} prompt {event.turn}: {names}")))
+
     def take(self, event: ev.Event) -> None:
         match event:
             case ev.TurnStart(prompt=text) | ev.TurnSteer(text=text):
@@ -49,7 +81,9 @@ class Conversation:
                 self._replace_streams(event.reasoning, event.text)
                 self._arguments = {call.id: call.arguments for call in event.calls}
             case ev.ToolStart():
-                self._begin_call(event.id, event.name, event.arguments, event.diff)
+                self._begin_call(event.id, "!" if event.by_user else event.name, event.arguments, event.diff)
+                if event.by_user:
+                    self._calls[event.id].expand(True)
             case ev.ToolOutput() if event.id in self._calls:
                 self._calls[event.id].update(event)
             case ev.ToolDenied() | ev.ToolResult():
@@ -58,8 +92,7 @@ class Conversation:
                 self.add(Output(event.text))
             case ev.TurnEnd():
                 self._end_streams()
-                reason = Line(event.reason, "error" if event.status == "error" else "warning")
-                self.add(Remark(reason, Line(turn_summary(event))))
+                self.add(Ending(event))
             case _:
                 if isinstance(event, ev.ModelRetry):
                     self._replace_streams("", "")
@@ -67,7 +100,7 @@ class Conversation:
                     self.add(Remark(line))
 
     def _fold(self, entry: Entry) -> None:
-        if isinstance(entry, Call | Reasoning):
+        if entry.folds:
             entry.expand(self._expanded or (self._show_thinking and isinstance(entry, Reasoning)))
 
     def _stream(self, kind: type[Streamed]) -> Streamed:

@@ -1,29 +1,52 @@
 """The things that a transcript holds. They are plain objects, so thousands of them cost little."""
 
+import re
+import textwrap
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textual.content import Content
 
+from omni import __version__
 from omni.core import events as ev
 from omni.core.text import count, printable
-from omni.surfaces.tui.rows import INDENT, Row, diff_lines, left_out, styled, text_rows
-from omni.surfaces.wording import Line, failure_gist
+from omni.surfaces.tui.diffs import diff_lines
+from omni.surfaces.tui.rows import DETAIL, INDENT, Row, left_out, styled, text_rows
+from omni.surfaces.wording import Line, turn_summary
 
 if TYPE_CHECKING:
     from omni.surfaces.tui.markdown import MarkdownRows
 
-TONES = {"quiet": "$muted", "good": "$success", "warning": "$warning", "error": "$error"}
-LIVE_LINES = 5
-LIVE_CHARACTERS = 16_000
-FOLDED_DIFF_LINES = 14
-_DETAIL = Content.styled("  │ ", "$rule")
+TONES = {
+    "quiet": "$muted",
+    "good": "$success",
+    "bad": "$error",
+    "steer": "$accent",
+    "warning": "$warning",
+    "error": "$error",
+}
+MARKS = {"quiet": "  ", "good": "✓ ", "bad": "✗ ", "steer": "↻ ", "warning": "! ", "error": "✗ "}
+LONGEST_PROMPT = 12  # lines, until it is expanded
 
 
 class Entry(ABC):
     compact = False  # no blank line is left between two compact entries
-    expanded = False
+    folds = expanded = False
     _drawn: tuple[int, list[Content]] | None = None
+
+    @property
+    def kind(self) -> str:
+        return type(self).__name__.lower()
+
+    @property
+    def text(self) -> str:
+        """For search."""
+        return ""
+
+    def pieces(self) -> list[tuple[str, str]]:
+        """What can be copied from it, each after its kind."""
+        return [(self.kind, self.text)]
 
     @abstractmethod
     def rows(self) -> list[Row]: ...
@@ -42,38 +65,80 @@ class Entry(ABC):
 
 
 class Welcome(Entry):
-    def __init__(self, project: str) -> None:
-        self._project = project
+    def __init__(self, project: Path) -> None:
+        self._place = f"~/{project.relative_to(Path.home())}" if Path.home() in project.parents else str(project)
 
     def rows(self) -> list[Row]:
-        title = styled("Omni", "bold $primary") + styled(f" in {self._project}")
-        return [Row(title, INDENT, INDENT), *text_rows("ctrl+j new line · shift+tab mode · ctrl+o details", "$muted")]
+        title = styled("Omni", "bold $primary") + styled(f" {__version__} · {self._place}", "$muted")
+        tips = {"/": "commands", "@": "files", "!": "shell", "shift+tab": "mode", "?": "help"}
+        keys = Content("   ").join(
+            styled(key, "$secondary") + styled(f" {what}", "$muted") for key, what in tips.items()
+        )
+        return [Row(title, styled("◆ ", "$primary"), INDENT, wraps=False), Row(keys, INDENT, INDENT)]
 
 
-class Prompt(Entry):
-    def __init__(self, text: str) -> None:
+class _Worded(Entry):
+    def __init__(self, text: str = "") -> None:
         self._text = text
 
+    @property
+    def text(self) -> str:
+        return self._text
+
+
+class Prompt(_Worded):
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.folds = text.count("\n") > LONGEST_PROMPT
+
     def rows(self) -> list[Row]:
-        mark = styled("❯ ", "bold $primary on $surface")
-        margin = styled("  ", "on $surface")
-        lines = enumerate(self._text.split("\n"))
-        return [Row(styled(line), margin if number else mark, margin, "on $surface") for number, line in lines]
+        mark, margin = styled("❯ ", "bold $primary on $surface"), styled("  ", "on $surface")
+        lines = self._text.split("\n")
+        shown = lines[:LONGEST_PROMPT] if self.folds and not self.expanded else lines
+        rows = [
+            Row(styled(line), margin if number else mark, margin, "on $surface") for number, line in enumerate(shown)
+        ]
+        return rows + [left_out(len(lines) - len(shown), INDENT)] * (shown is not lines)
 
 
-class Remark(Entry):
-    def __init__(self, *lines: Line) -> None:
-        self._lines = lines
+class Remark(_Worded):
+    compact = True
+
+    def __init__(self, line: Line) -> None:
+        super().__init__(line.text)
+        self._tone = line.tone
+
+    def pieces(self) -> list[tuple[str, str]]:
+        return super().pieces() * (self._tone == "error")
 
     def rows(self) -> list[Row]:
-        return [row for line in self._lines if line.text for row in text_rows(line.text, TONES[line.tone])]
+        rows = text_rows(self._text, TONES[self._tone])
+        rows[0].lead = styled(MARKS[self._tone], TONES[self._tone])
+        return rows
 
 
-class Output(Entry):
+class Ending(Entry):
+    """How a turn ended: why, what changed, the check and the cost."""
+
+    def __init__(self, end: ev.TurnEnd) -> None:
+        self._end = end
+
+    @property
+    def text(self) -> str:
+        return self._end.reason
+
+    def rows(self) -> list[Row]:
+        end = self._end
+        colour = {"done": "$success", "error": "$error"}.get(end.status, "$warning")
+        summary = styled(turn_summary(end), "$muted").stylize(colour, 0, len(end.status))
+        summary = summary.highlight_regex("check passed", style="$success").highlight_regex(
+            "check failed", style="$error"
+        )
+        return [*text_rows(end.reason, colour)[: None if end.reason else 0], Row(summary, styled("■ ", colour), INDENT)]
+
+
+class Output(_Worded):
     """What a slash command printed. Diffs are coloured."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
 
     def rows(self) -> list[Row]:
         if not self._text.startswith("--- "):
@@ -82,17 +147,15 @@ class Output(Entry):
         return [Row(styled(line), INDENT, INDENT, style) for line, style in lines][1:]
 
 
-class Streamed(Entry):
+class Streamed(_Worded):
     """Text that arrives in pieces, and is then replaced by the whole."""
 
-    text = ""
-
     def append(self, text: str) -> None:
-        self.text += text
+        self._text += text
         self.changed()
 
     def finish(self, text: str) -> None:
-        self.text = text
+        self._text = text
         self.changed()
 
 
@@ -104,91 +167,24 @@ class Reply(Streamed):
         super().finish(text)
         self._markdown, self._finished = None, True
 
-    def lines(self, width: int) -> list[Content]:
-        if not self._drawn or self._drawn[0] != width:
-            lines = [INDENT + line for row in self.rows() for line in row.lines(width - INDENT.cell_length)]
-            self._drawn = width, lines
-        return self._drawn[1]
+    def pieces(self) -> list[tuple[str, str]]:
+        blocks = re.findall(r"(?ms)^ *(`{3,})[^\n`]*\n(.*?)\n *\1`* *$", self.text)
+        return [*super().pieces(), *(("code", textwrap.dedent(code)) for _, code in blocks)]
 
     def rows(self) -> list[Row]:
         from omni.surfaces.tui.markdown import MarkdownRows
 
         markdown = self._markdown or MarkdownRows()
         self._markdown = None if self._finished else markdown
-        return markdown.render(printable(self.text))
+        return markdown.render(printable(self.text), is_whole=self._finished)
 
 
 class Reasoning(Streamed):
-    compact = True
+    compact = folds = True
 
     def rows(self) -> list[Row]:
         if not (text := self.text.strip()):
             return []
         title = styled(f"Thinking · {count(len(text.split()), 'word')}", "$muted")
         head = Row(title, styled("▾ " if self.expanded else "▸ ", "$muted"), INDENT)
-        return [head, *text_rows(text, "italic $muted", _DETAIL)] if self.expanded else [head]
-
-
-class Call(Entry):
-    """One line for a tool call. Folded, it still shows a diff, a running command's last lines, or why it failed."""
-
-    compact = True
-
-    def __init__(self, name: str, subject: str, diff: str = "") -> None:
-        self._name, self._subject, self._diff = name, subject, diff
-        self._live = self._denial = ""
-        self._result: ev.ToolResult | None = None
-
-    def update(self, event: ev.ToolOutput | ev.ToolDenied | ev.ToolResult) -> None:
-        match event:
-            case ev.ToolOutput():
-                self._live = (self._live + event.text)[-LIVE_CHARACTERS:]
-            case ev.ToolDenied():
-                self._denial = f"Not run: {event.reason}"
-            case ev.ToolResult():
-                self._result, self._live = event, ""
-        self.changed()
-
-    def rows(self) -> list[Row]:
-        title = styled(self._name, "bold") + styled(f" {self._subject}") + styled(self._size(), "$muted")
-        return [Row(title, self._mark(), INDENT, wraps=self.expanded), *self._details()]
-
-    def _mark(self) -> Content:
-        if self._denial:
-            return styled("⊘ ", "$warning")
-        if not self._result:
-            return styled("● ", "$primary")
-        return styled("✓ ", "$success") if self._result.ok else styled("✗ ", "$error")
-
-    def _size(self) -> str:
-        if not (self._result and self._result.ok):
-            return ""
-        if self._diff:
-            signs = [line[:1] for line, _ in self._hunks()]
-            return f" · +{signs.count('+')} −{signs.count('-')}"
-        return " · " + count(len(self._result.output.splitlines()), "line")
-
-    def _details(self) -> list[Row]:
-        result = self._result
-        if self._denial:
-            return text_rows(self._denial, "$warning", _DETAIL)
-        if result and not result.ok and not self.expanded:
-            return text_rows(failure_gist(result), "$error", _DETAIL)
-        rows = self._diff_rows() if not result or result.ok else []
-        output = (result.output if result else self._live).rstrip()
-        if output and self.expanded:
-            return rows + text_rows(output, "$muted", _DETAIL)
-        if output and not result:
-            last = (line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n")[-LIVE_LINES:])
-            return rows + [Row(styled(line, "$muted"), _DETAIL, wraps=False) for line in last]
-        return rows
-
-    def _hunks(self) -> list[tuple[str, str]]:
-        _, marker, rest = self._diff.partition("\n@@")
-        return diff_lines(marker[1:] + rest) if marker else []
-
-    def _diff_rows(self) -> list[Row]:
-        lines = self._hunks()
-        shown = lines if self.expanded else lines[:FOLDED_DIFF_LINES]
-        rows = [Row(styled(line), _DETAIL, _DETAIL, style) for line, style in shown]
-        return rows if len(shown) == len(lines) else [*rows, left_out(len(lines) - len(shown), _DETAIL)]
+        return [head, *text_rows(text, "italic $muted", DETAIL)] if self.expanded else [head]

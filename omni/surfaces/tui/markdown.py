@@ -7,8 +7,9 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 from textual.content import Content
 
-from omni.surfaces.tui.rows import NOTHING, Row, styled
+from omni.surfaces.tui.rows import INDENT, NOTHING, Row, styled
 
+PART_LINES = 12
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline $primary"}
 
@@ -19,16 +20,33 @@ class MarkdownRows:
     def __init__(self) -> None:
         self._settled: list[Row] = []
         self._settled_lines = 0
+        self._parts: dict[str, list[Row]] = {}
 
-    def render(self, text: str) -> list[Row]:
+    def render(self, text: str, *, is_whole: bool = True) -> list[Row]:
         rest = text.split("\n", self._settled_lines)[-1]
         blocks = Node(_PARSER.parse(rest)).children
         # Two stay open, since a half-written "2" is a paragraph that may yet join the list before it.
         if len(blocks) > 2 and (span := blocks[-2].map):
-            self._settled += [*_spaced(blocks[:-2]), Row()]
+            self._settled += _indented([*_spaced(blocks[:-2]), Row()], INDENT, INDENT)
             self._settled_lines += span[0]
             blocks = blocks[-2:]
-        return self._settled + _spaced(blocks)
+        if is_whole or not blocks or blocks[-1].type != "fence":
+            return self._settled + _indented(_spaced(blocks), INDENT, INDENT)
+        # Code that is still arriving is coloured in parts, so that each frame costs only the last of them.
+        lines, language = blocks[-1].content.removesuffix("\n").split("\n"), _language(blocks[-1])
+        parts = ("\n".join(lines[start : start + PART_LINES]) for start in range(0, len(lines), PART_LINES))
+        before = [*_indented(_spaced(blocks[:-1]), INDENT, INDENT), Row()] * (len(blocks) > 1)
+        return [*self._settled, *before, *(row for part in parts for row in self._part(part, language))]
+
+    def _part(self, code: str, language: str) -> list[Row]:
+        rows = self._parts.get(code) or _indented(_code(code, language), INDENT, INDENT)
+        if code.count("\n") == PART_LINES - 1:
+            self._parts[code] = rows
+        return rows
+
+
+def _language(node: Node) -> str:
+    return node.info.strip().partition(" ")[0]
 
 
 def _spaced(blocks: list[Node]) -> list[Row]:
@@ -40,7 +58,7 @@ def _block(node: Node) -> list[Row]:
         case "heading":
             return _paragraph(_inline(node).stylize_before("bold $primary"))
         case "fence" | "code_block":
-            return _code(node.content.removesuffix("\n"), node.info.strip().partition(" ")[0])
+            return _code(node.content.removesuffix("\n"), _language(node))
         case "bullet_list" | "ordered_list":
             return list(_list(node))
         case "blockquote":
@@ -90,7 +108,7 @@ def _list(node: Node) -> Iterator[Row]:
 
 def _indented(rows: list[Row], lead: Content, hang: Content) -> list[Row]:
     return [
-        Row(row.body, (hang if number else lead) + row.lead, hang + row.hang, row.fill)
+        Row(row.body, (hang if number else lead) + row.lead, hang + row.hang, row.fill, row.wraps)
         for number, row in enumerate(rows)
     ]
 

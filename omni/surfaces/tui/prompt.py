@@ -1,5 +1,6 @@
 """Where the user types. It always has the focus, so keys are dealt with in the order that they came."""
 
+import time
 from collections.abc import Callable
 
 from textual import events
@@ -8,7 +9,7 @@ from textual.widgets import TextArea
 from omni.core.text import printable
 
 PASTE_GAP_SECONDS = 0.02  # keys that come closer together than this were not typed
-PLACEHOLDER = "Ask for a change, or / for commands"
+PLACEHOLDER = "Ask for a change, or ? for help"
 _NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")  # the last two only where the terminal reports them
 _PASTED = {"enter": "\n", "tab": "\t"}
 
@@ -32,13 +33,27 @@ class PromptInput(TextArea):
         super().__init__(placeholder=PLACEHOLDER, highlight_cursor_line=False)
         self.cursor_blink = False  # a blink would wake an idle app
         self._claim = claim
-        self._last_text_at = 0.0
+        self._last_text_at = self.last_key_at = 0.0
+
+    @property
+    def before_cursor(self) -> str:
+        return self.get_text_range((0, 0), self.cursor_location)
+
+    def is_at_edge(self, *, top: bool) -> bool:
+        """Whether the cursor is in the first row, or in the last, as they are wrapped."""
+        at_edge = self.navigator.is_first_wrapped_line if top else self.navigator.is_last_wrapped_line
+        return at_edge(self.cursor_location)
+
+    def replace_before_cursor(self, start: int, text: str) -> None:
+        kept = self.before_cursor[:start].split("\n")
+        self.replace(text, (len(kept) - 1, len(kept[-1])), self.cursor_location, maintain_selection_offset=False)
 
     def set_text(self, text: str) -> None:
         self.clear()  # unlike assigning to `text`, this can be undone
-        self.insert(text)
+        self.insert(printable(text))
 
     def on_key(self, event: events.Key) -> None:
+        self.last_key_at = time.monotonic()
         in_paste = event.time - self._last_text_at < PASTE_GAP_SECONDS  # from a terminal that does not mark them
         if event.is_printable or event.key in _PASTED:
             self._last_text_at = event.time

@@ -7,7 +7,8 @@ from textual.widgets import Static
 
 from omni.core.events import Question
 from omni.core.text import revealed
-from omni.surfaces.tui.rows import diff_lines, styled
+from omni.surfaces.tui.diffs import diff_lines
+from omni.surfaces.tui.rows import styled
 
 
 class QuestionPanel(VerticalGroup):
@@ -17,6 +18,7 @@ class QuestionPanel(VerticalGroup):
         padding: 0 1;
         border: round $warning;
         border-subtitle-color: $warning;
+        &.open { border: round $primary; }
         & VerticalScroll { height: auto; max-height: 4; scrollbar-size-vertical: 1; }
     }
     """
@@ -48,7 +50,7 @@ class QuestionPanel(VerticalGroup):
         self._detail.update(Content("\n").join(styled(revealed(text), style) for text, style in lines))
         self._offered = [styled(f"[{c.key}] ", "bold $warning") + styled(revealed(c.label)) for c in question.choices]
         self._pack_choices()
-        self.display = True
+        self.set_class(question.takes_text, "open")
         self.scroller.scroll_home(animate=False)
 
     def _pack_choices(self) -> None:

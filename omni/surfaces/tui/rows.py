@@ -8,6 +8,7 @@ from omni.core.text import count, printable
 
 NOTHING = Content("")
 INDENT = Content("  ")
+DETAIL = Content.styled("  │ ", "$rule")
 TAB_SIZE = 4
 
 
@@ -49,13 +50,3 @@ def text_rows(text: str, style: str = "", margin: Content = INDENT) -> list[Row]
 
 def left_out(lines: int, margin: Content) -> Row:
     return Row(styled(f"… {count(lines, 'more line')}", "$muted"), margin, margin)
-
-
-def diff_lines(diff: str) -> list[tuple[str, str]]:
-    """Each line with its style. Only what precedes the first hunk is a header: a removed `-- x` looks like one."""
-    styles = {"+": "$success on $added", "-": "$error on $removed", "@": "$muted"}
-    lines, in_hunk = [], False
-    for line in diff.split("\n"):
-        in_hunk = in_hunk or line.startswith("@@")
-        lines.append((line, styles.get(line[:1], "") if in_hunk else "$muted"))
-    return lines

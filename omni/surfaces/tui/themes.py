@@ -1,6 +1,10 @@
 """The colours. Widgets name them only through theme variables."""
 
-from textual.theme import Theme
+from dataclasses import replace
+
+from textual.theme import BUILTIN_THEMES, Theme
+
+_ANSI = BUILTIN_THEMES["ansi-dark"]
 
 
 def _variables(*, muted: str, rule: str, added: str, removed: str) -> dict[str, str]:
@@ -35,4 +39,42 @@ THEMES = {
         dark=False,
         variables=_variables(muted="#676d7a", rule="#cdcdca", added="#e0f1df", removed="#fae3e3"),
     ),
+    "ember": Theme(
+        name="omni-ember",
+        primary="#e8a66a",
+        secondary="#9cc2ae",
+        accent="#d99aae",
+        success="#b0c272",
+        warning="#e6c56e",
+        error="#ef8572",
+        foreground="#e4d9c8",
+        background="#1d1916",
+        surface="#2b2520",
+        variables=_variables(muted="#a09485", rule="#473e35", added="#272e1a", removed="#3a211c"),
+    ),
+    "contrast": Theme(
+        name="omni-contrast",
+        primary="#ffffff",
+        secondary="#7ff0f0",
+        accent="#f0b8ff",
+        success="#7cc4ff",
+        warning="#ffe066",
+        error="#ffab66",
+        foreground="#ffffff",
+        background="#000000",
+        surface="#262626",
+        variables=_variables(muted="#c4c4c4", rule="#8c8c8c", added="#06233d", removed="#3d2106"),
+    ),
+    "terminal": replace(
+        _ANSI,
+        name="omni-terminal",
+        accent="ansi_magenta",
+        variables=_ANSI.variables
+        | _variables(muted="ansi_bright_black", rule="ansi_bright_black", added="ansi_default", removed="ansi_default"),
+    ),
 }
+
+
+def theme_name(chosen: str) -> str:
+    """The name that Textual knows it by."""
+    return THEMES.get("terminal" if chosen.lower() == "auto" else chosen.lower(), THEMES["dark"]).name

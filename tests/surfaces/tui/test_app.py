@@ -1,84 +1,16 @@
 """The app, driven by Textual's Pilot against a real session with a scripted model."""
 
 import asyncio
-import json
-import os
-import time
-from contextlib import asynccontextmanager
 
 import pytest
 from textual import events
 
-from omni.config.options import Options
 from omni.core import events as ev
-from omni.session.session import Session
-from omni.session.setup import load_setup
 from omni.surfaces.tui import answering
-from omni.surfaces.tui.app import OmniApp
+from omni.surfaces.tui.entries import Prompt
 from omni.surfaces.tui.markdown import MarkdownRows
-from omni.surfaces.tui.prompt import PromptInput
 from omni.surfaces.tui.question import QuestionPanel
-from omni.surfaces.tui.transcript import Transcript
-
-
-class User:
-    def __init__(self, pilot, session):
-        self.pilot, self.session, self.app = pilot, session, pilot.app
-        self.prompt, self.transcript = self.app.query_one(PromptInput), self.app.query_one(Transcript)
-
-    @property
-    def screen(self):
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
-
-    def burst(self, *keys):
-        for key in keys:
-            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
-
-    async def submit(self, text):
-        self.app.post_message(events.Paste(text))
-        await until(lambda: self.prompt.text.endswith(text))
-        await asyncio.sleep(0.03)
-        await self.pilot.press("enter")
-
-    async def sees(self, text):
-        await until(lambda: text in self.screen, lambda: f"{text!r} is not in\n{self.screen}")
-
-
-async def until(condition, why=lambda: "it never happened"):
-    deadline = time.monotonic() + 10
-    while not condition():
-        assert time.monotonic() < deadline, why()
-        await asyncio.sleep(0.03)
-
-
-def call(name, **arguments):
-    return {"calls": [{"name": name, "arguments": arguments}]}
-
-
-@pytest.fixture
-def project(tmp_path, monkeypatch):
-    for name in [name for name in os.environ if name.startswith("OMNI_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("OMNI_HOME", str(tmp_path / "home"))
-    (tmp_path / "project").mkdir()
-    monkeypatch.chdir(tmp_path / "project")
-    return tmp_path / "project"
-
-
-@pytest.fixture
-def start(project):
-    @asynccontextmanager
-    async def start(*replies, size=(80, 24), **options):
-        (project.parent / "script.json").write_text(json.dumps(replies))
-        setup = load_setup(Options(model="mock:../script.json", no_probe=True, **options))
-        session = await Session.open(setup, attended=True)
-        try:
-            async with OmniApp(session).run_test(size=size) as pilot:
-                yield User(pilot, session)
-        finally:
-            await session.close()
-
-    return start
+from tests.surfaces.tui.user import call, until
 
 
 async def test_a_reply_is_markdown_but_never_markup_and_is_there_on_resuming(start):
@@ -193,7 +125,7 @@ async def test_text_is_queued_until_the_model_gets_it(start, project):
         await user.sees("queued: use tabs")
         (project / "go").touch()
         await user.sees("You said: use tabs")
-        assert "queued" not in user.screen
+        assert "queued:" not in user.screen
 
 
 async def test_completion_modes_and_quitting(start):
@@ -221,19 +153,25 @@ async def test_a_retry_voids_what_was_streamed(start):
 
 async def test_a_long_conversation_is_laid_out_as_it_is_read_and_holds_its_place(start):
     async with start() as user:
-        user.transcript.replay([ev.ModelReply(f"reply {number}.") for number in range(2000)])
+        user.transcript.replay([ev.ModelReply(f"reply {number}.") for number in range(2000)], Prompt("go"))
         await user.sees("reply 1999.")
-        assert "reply 1940." not in user.transcript.text
-        user.transcript.scroll_home(animate=False)
-        await until(lambda: "reply 1940." in user.transcript.text)
+        assert "reply 1900." not in user.transcript.text
+        while "reply 1800." not in user.screen:
+            await user.pilot.press("pageup")
+        assert "reply 1999." not in user.transcript.text and "latest: ctrl+l" in user.screen
+        before = user.screen.split("\n")[:15]
         user.session.emit(ev.TextDelta("more\n\n" * 50))
-        await until(lambda: "more" in user.transcript.text)
-        await user.sees("reply 1960.")
+        await user.sees("Writing")
+        await asyncio.sleep(0.1)
+        assert [line[:70] for line in user.screen.split("\n")[:15]] == [line[:70] for line in before]
+        await user.pilot.press("ctrl+l")
+        await user.sees("more")
+        assert "latest:" not in user.screen
 
 
 def test_markdown_reads_the_same_streamed_as_whole():
     text = "# A\n\nb\n\n1. c\n\n2. d\n   - e\n\n```python\nx = 1\n\ny = 2\n```\n\n> f\n\n|g|h|\n|-|-|\n|i|j|\n\nk"
     streamed = MarkdownRows()
     for end in range(len(text)):
-        streamed.render(text[:end])
+        streamed.render(text[:end], is_whole=False)
     assert streamed.render(text) == MarkdownRows().render(text)
