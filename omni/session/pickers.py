@@ -35,8 +35,9 @@ async def models(session: "Session") -> list[Option]:
 
 
 async def conversations(session: "Session", words: str) -> list[Option]:
-    """This project's, newest first, in which all the words were said."""
+    """This project's, newest first, in which all the words were said. The open one comes last."""
     project = encodable(str(session.setup.paths.project))
+    found = await open_index(session.setup).recent(project, MAX_CONVERSATIONS, encodable(words))
     return [
         Option(
             one.title,
@@ -44,7 +45,7 @@ async def conversations(session: "Session", words: str) -> list[Option]:
             f"/continue {shlex.quote(one.id)}",
             f"/fork {shlex.quote(one.id)}",
         )
-        for one in await open_index(session.setup).recent(project, MAX_CONVERSATIONS, encodable(words))
+        for one in sorted(found, key=lambda one: one.id == session.id)
     ]
 
 

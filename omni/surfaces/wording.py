@@ -71,12 +71,17 @@ def dollars(cost: float) -> str:
     return f"${cost:,.2f}" if cost >= 0.1 else f"${cost:.4f}"
 
 
-def turn_summary(end: ev.TurnEnd) -> str:
-    parts = [end.status, count(end.steps, "step"), duration(end.seconds)]
+def turn_outcome(end: ev.TurnEnd) -> str:
+    parts: list[str] = [end.status]
     if end.changed:
-        parts.insert(1, f"changed {one_line(', '.join(end.changed), 80)}")
+        parts.append(f"changed {one_line(', '.join(end.changed), 80)}")
     if end.check_passed is not None:
-        parts.insert(-2, f"check {'passed' if end.check_passed else 'failed'}")
+        parts.append(f"check {'passed' if end.check_passed else 'failed'}")
+    return " · ".join(parts)
+
+
+def turn_cost(end: ev.TurnEnd) -> str:
+    parts = [count(end.steps, "step"), duration(end.seconds)]
     if end.usage.input:
         parts.append(f"{end.usage.input:,} tokens in, {end.usage.output:,} out")
     if end.usage.input and end.usage.cached:

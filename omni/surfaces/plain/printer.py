@@ -6,7 +6,7 @@ from typing import TextIO
 
 from omni.core import events as ev
 from omni.core.text import printable, revealed
-from omni.surfaces.wording import call_subject, duration, event_line, failure_gist, turn_summary
+from omni.surfaces.wording import call_subject, duration, event_line, failure_gist, turn_cost, turn_outcome
 
 SLOW_SECONDS = 3  # a shorter wait is not worth a line
 REMINDER_SECONDS = 30
@@ -82,7 +82,7 @@ def _line(event: ev.Event) -> str:
             choices = between.join(f"[{choice.key}] {choice.label}" for choice in event.choices)
             return revealed("\n".join(filter(None, [detail, event.title + why, choices])))
         case ev.TurnEnd():
-            return "\n".join(filter(None, [event.reason, f"[{turn_summary(event)}]"]))
+            return "\n".join(filter(None, [event.reason, f"[{turn_outcome(event)} · {turn_cost(event)}]"]))
     if not (line := event_line(event)):
         return ""
     return f"{line.tone}: {line.text}" if line.tone in ("warning", "error") else line.text

@@ -51,7 +51,7 @@ class Menu(Widget):
         self._items, self.index, self._top, self._empty, self._wanted = items, index, 0, empty, typed
         self.display = bool(items or title)
         self.set_class(bool(title), "titled")
-        self.border_title = styled(f"{title} · {len(items):,}" if len(items) > 1 else title)
+        self.border_title = styled(f" {title} · {len(items):,} " if len(items) > 1 else f" {title} ")
         self.refresh(layout=True)
 
     def move(self, step: int) -> None:

@@ -46,7 +46,8 @@ class QuestionPanel(VerticalGroup):
         if question.command:
             lines.append((f"$ {question.command}", "$secondary"))
         if question.diff:
-            lines += diff_lines(question.diff)
+            diff = diff_lines(question.diff)
+            lines += diff[2:] if question.diff.startswith("--- ") else diff  # the title names the file
         self._detail.update(Content("\n").join(styled(revealed(text), style) for text, style in lines))
         self._offered = [styled(f"[{c.key}] ", "bold $warning") + styled(revealed(c.label)) for c in question.choices]
         self._pack_choices()

@@ -79,6 +79,7 @@ class Transcript(ScrollView, can_focus=False):
             entry.expand(True)
         shown = [number for number, line in enumerate(entry.lines(self._width)) if self._sought.search(line.plain)]
         line = shown[min(match.earlier, len(shown) - 1)] if shown else 0
+        self._following = False
         self._place(match.entry, line - self.size.height // 3)
 
     def toggle_details(self) -> None:
@@ -128,7 +129,7 @@ class Transcript(ScrollView, can_focus=False):
 
     def _note_place(self) -> None:
         has_end = self._first + len(self._laid_out) >= len(self.conversation.entries)
-        self._following = has_end and self.scroll_y >= self.max_scroll_y
+        self._following = (has_end or self._following) and self.scroll_y >= self.max_scroll_y
         self._on_place(self._following)
 
     def _lay_out_soon(self) -> None:
