@@ -5,6 +5,8 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from omni.core.errors import OmniError
 from omni.surfaces.tui.link import Link
@@ -12,10 +14,8 @@ from omni.surfaces.tui.link import Link
 
 async def run_app(link: Link) -> int:
     """Returns the exit code, with the terminal as it was found. The caller closes the link's session."""
-    if "iTerm" in os.environ.get("TERM_PROGRAM", "") + os.environ.get("LC_TERMINAL", ""):
-        # iTerm2 loses IME text under the kitty protocol, and Textual reads this as it is imported.
-        os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
-    from omni.surfaces.tui.app import OmniApp
+    with _textual_settings():
+        from omni.surfaces.tui.app import OmniApp
 
     app, loop = OmniApp(link), asyncio.get_running_loop()
     endings = [] if sys.platform == "win32" else [signal.SIGTERM, signal.SIGHUP, signal.SIGINT]
@@ -34,6 +34,21 @@ async def run_app(link: Link) -> int:
     return app.return_code or 0
 
 
+@contextmanager
+def _textual_settings() -> Iterator[None]:
+    """Textual reads these as it is imported. They are then taken back, so that no command inherits them."""
+    # A key waits for the next frame. Frames are drawn only on a change, and streamed text is batched before that.
+    wanted = {"TEXTUAL_FPS": "240"}
+    if "iTerm" in os.environ.get("TERM_PROGRAM", "") + os.environ.get("LC_TERMINAL", ""):
+        wanted["TEXTUAL_DISABLE_KITTY_KEY"] = "1"  # under that protocol, iTerm2 loses IME text
+    added = {name: value for name, value in wanted.items() if name not in os.environ}
+    os.environ.update(added)
+    yield
+    for name in added:
+        del os.environ[name]
+
+
 def _collect_garbage_again() -> None:
     gc.freeze()
+    gc.set_threshold(10_000)  # by default, a full collection would hold up a key every second or two
     gc.enable()

@@ -19,7 +19,7 @@ from omni.surfaces.tui.conversation import Conversation, Match
 from omni.surfaces.tui.entries import Entry
 from omni.surfaces.tui.rows import NOTHING
 
-BATCH_SECONDS = 1 / 30
+BATCH_SECONDS = 1 / 20
 MARGIN_SCREENS = 3  # that are laid out above and below the view
 
 
@@ -47,6 +47,7 @@ class Transcript(ScrollView, can_focus=False):
         self._layout_due = self._is_placing = False
         self._batch_seconds = BATCH_SECONDS
         self._sought: re.Pattern[str] | None = None
+        self._strips: dict[int, tuple[Content, Strip]] = {}  # by line, since a stream scrolls far more than it changes
 
     @property
     def text(self) -> str:
@@ -87,6 +88,7 @@ class Transcript(ScrollView, can_focus=False):
         self._lay_out()
 
     def on_resize(self) -> None:
+        self._strips.clear()
         self._lay_out()
 
     def on_click(self, event: events.Click) -> None:
@@ -112,8 +114,18 @@ class Transcript(ScrollView, can_focus=False):
         if self.text_selection and (span := self.text_selection.get_span(number)):
             selected = Style.from_styles(self.screen.get_component_styles("screen--selection"))
             line = line.stylize(selected, span[0], None if span[1] == -1 else span[1])
-        strip = Strip(line.render_segments(self.visual_style))
-        return strip.adjust_cell_length(self.size.width, self.rich_style).apply_offsets(0, number)
+        drawn = self._strips.pop(number, None)
+        if not drawn or drawn[0] is not line:
+            strip = Strip(line.render_segments(self.visual_style))
+            drawn = line, strip.adjust_cell_length(self.size.width, self.rich_style).apply_offsets(0, number)
+        self._strips[number] = drawn
+        if len(self._strips) > 2 * self.size.height:
+            del self._strips[next(iter(self._strips))]
+        return drawn[1]
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips.clear()
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
         """Without the margin, so that code can be pasted as it is."""
