@@ -3,6 +3,7 @@
 import os
 import re
 import select
+import shlex
 import signal
 import subprocess
 import sys
@@ -49,3 +50,23 @@ def test_it_answers_without_colour_and_gives_the_terminal_back(tmp_path, ending,
         omni.wait()
         os.close(terminal)
         os.close(child)
+
+
+def test_the_editor_gets_the_terminal_and_the_draft_and_its_text_is_sent(omni, server, monkeypatch):
+    editor = omni.write("../editor", 'echo "editing $(cat "$1")"; read -r more; echo " $more" >> "$1"')
+    monkeypatch.delenv("VISUAL", raising=False)
+    monkeypatch.setenv("EDITOR", f"sh {shlex.quote(str(editor))}")
+    monkeypatch.setenv("TERM", "xterm")
+    terminal = omni.terminal()
+    terminal.expect("coder:7b")
+    terminal.type("apples\x07")
+    terminal.expect("\x1b[?1049l")
+    terminal.expect("editing apples")
+    terminal.type("quinces\n")
+    terminal.expect("\x1b[?1049h")
+    terminal.expect("quinces")
+    assert not server.chats
+    terminal.type("\r")
+    terminal.expect("Done.")
+    terminal.type("\x03\x03")
+    assert terminal.wait() == 0 and server.chats[0].messages[-1]["content"] == "apples quinces"
