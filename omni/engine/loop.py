@@ -1,7 +1,7 @@
 """Ask the model, run its calls, repeat. Everything else is a hook or a driver."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 
 from omni.config.bundled import prompt
 from omni.core.errors import OmniError
@@ -14,7 +14,7 @@ from omni.engine.turn import Engine, Turn
 async def run_turn(engine: Engine, text: str, images: tuple[Image, ...] = ()) -> TurnEnd:
     """Always ends with one `TurnEnd`, and with every call answered. Cancelling it is how a turn is interrupted."""
     turn = Turn(engine, text)
-    _answer_open_calls(turn)  # left by a crash
+    _answer_open_calls(turn, [call.id for call in turn.history.unanswered])  # left by a crash
     turn.emit(TurnStart(text, images))
     try:
         stop = await _work(turn)
@@ -24,7 +24,7 @@ async def run_turn(engine: Engine, text: str, images: tuple[Image, ...] = ()) ->
         stop = Stop("error", str(error))
     except Exception as error:  # a bug must not cost the user the conversation
         stop = Stop("error", f"Omni failed: {error!r}. The conversation is saved. Please report this.")
-    _answer_open_calls(turn)
+    _answer_open_calls(turn, turn.started_calls)
     for hook in engine.hooks:
         await hook.after_turn(turn, stop)
     changed = tuple(change.path for change in turn.work)
@@ -87,6 +87,7 @@ async def _first_stop(turn: Turn, point: Callable[[Hook], Awaitable[Stop | None]
     return None
 
 
-def _answer_open_calls(turn: Turn) -> None:
+def _answer_open_calls(turn: Turn, started: Collection[str]) -> None:
     for call in turn.history.unanswered:
-        turn.emit(ToolResult(call.id, call.name, False, prompt("results/interrupted")))
+        said = prompt("results/interrupted") if call.id in started else prompt("results/not-started")
+        turn.emit(ToolResult(call.id, call.name, False, said))

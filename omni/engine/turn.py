@@ -22,6 +22,7 @@ from omni.core.events import (
     Note,
     Question,
     ToolResult,
+    ToolStart,
     TurnSteer,
 )
 from omni.core.messages import Json, ToolCall, ToolMessage, Usage, new_id
@@ -60,6 +61,7 @@ class Turn:
         self.answer = ""
         self.refusal = ""  # why the turn is blocked, if an approval was refused
         self.changes: list[FileChange] = []
+        self.started_calls: set[str] = set()
         self.aborted: Stop | None = None
         self._started, self._task = time.monotonic(), asyncio.current_task()
 
@@ -76,6 +78,8 @@ class Turn:
         if isinstance(event, ModelUsage):
             self.usage += event.usage
             self.cost += event.cost or 0
+        elif isinstance(event, ToolStart):
+            self.started_calls.add(event.id)
         elif isinstance(event, CheckResult):
             self.check_passed = event.passed
         elif isinstance(event, TurnSteer):

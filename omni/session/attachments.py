@@ -53,7 +53,8 @@ class Attachments(Hook):
         said, self._heard = turn.request[self._heard :], len(turn.request)
         if "@" not in said:
             return
-        named = list(mentions(said, turn.engine.executor.context.workspace))
+        found = mentions(said, turn.engine.executor.context.workspace)
+        named = list({(path, *lines.values()): (name, path, lines) for name, path, lines in found}.values())
         room = int(self._window.room(turn) * SHARE_OF_WINDOW) // max(min(len(named), MAX_ATTACHMENTS), 1)
         images = 0
         for name, path, lines in named[:MAX_ATTACHMENTS]:

@@ -48,7 +48,7 @@ class TypedLines:
 
     def _append(self, data: bytes) -> None:
         with open(self._path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(data + b"\n")
+            file.write(b"\n" + data)  # so that a torn line does not swallow this one
             is_full = file.tell() > MAX_FILE_BYTES
         if is_full:
             write_atomically(self._path, self._path.read_bytes()[-MAX_FILE_BYTES // 2 :].partition(b"\n")[2])

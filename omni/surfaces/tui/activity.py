@@ -104,20 +104,28 @@ class Queued(Static):
     def __init__(self) -> None:
         super().__init__(markup=False)
         self._texts: list[str] = []
+        self._in_turn = False
 
     def add(self, text: str) -> None:
         self._show([*self._texts, text])
 
     def take(self, event: ev.Event) -> None:
+        if isinstance(event, ev.TurnStart | ev.TurnEnd):
+            self._in_turn = isinstance(event, ev.TurnStart)
         match event:
             case ev.TurnSteer(text=text) | ev.TurnStart(prompt=text) if self._texts:
                 # A secret in the text has been redacted by now, so it may not be found as it was typed.
                 prompts = [one for one in self._texts if is_prompt(one)]
                 self._drop(text if text in prompts else next(iter(prompts), ""))
-            case ev.ToolStart(by_user=True):
+            case ev.ToolStart() | ev.ToolDenied() if not self._in_turn:
                 self._drop(next((one for one in self._texts if not is_prompt(one)), ""))
-            case ev.SessionIdle() if self._texts:
-                self._show([])
+
+    def unsent(self) -> str:
+        """Takes out what is still here once the session is idle, as after an interruption."""
+        texts = self._texts
+        if texts:
+            self._show([])
+        return "\n".join(texts)
 
     def _drop(self, text: str) -> None:
         if text in self._texts:

@@ -8,11 +8,13 @@ from textual.timer import Timer
 
 from omni.core.commands import Answer
 from omni.core.events import Question
+from omni.core.lines import ends_in_mention, is_prompt
 from omni.surfaces.tui.prompt import PromptInput
 
 READING_SECONDS = 0.5  # a key this soon after the question appeared was pressed without seeing it
 TYPING_SECONDS = 0.8  # and one this soon after another is part of some text
 ALONE_SECONDS = 0.4  # the wait for a second key, which would make the first the start of a word
+_WITHOUT_ENTER = "yn123456789"  # any other choice grants more, and is as likely to be a word's first letter
 
 
 class Answering:
@@ -21,9 +23,10 @@ class Answering:
     def __init__(self, prompt: PromptInput, send: Callable[[Answer], None]) -> None:
         self._prompt, self._send = prompt, send
         self._question: Question | None = None
-        self._deaf_until = 0.0
+        self._seen_at = self._quiet_at = 0.0
         self._pending: Timer | None = None
         self._giving_reason = False
+        self._began_unseen = False  # what is in the prompt was begun before the question could have been read
         self._set_aside = ""
 
     @property
@@ -36,7 +39,7 @@ class Answering:
 
     def deafen(self) -> None:
         self._cancel_pending()
-        self._deaf_until = max(self._deaf_until, time.monotonic() + READING_SECONDS)
+        self._seen_at, self._began_unseen = time.monotonic() + READING_SECONDS, True
 
     def close(self) -> None:
         self._cancel_pending()
@@ -46,51 +49,73 @@ class Answering:
             self._set_aside = ""
 
     def claim(self, event: events.Key) -> bool:
-        was_pending, listening = self._cancel_pending(), event.time >= self._deaf_until
+        self._cancel_pending()
+        is_seen, is_quiet, typed = event.time >= self._seen_at, event.time >= self._quiet_at, self._prompt.text
         if event.is_printable or event.key in ("backspace", "enter"):
-            self._deaf_until = max(self._deaf_until, event.time + TYPING_SECONDS)
+            self._quiet_at = event.time + TYPING_SECONDS
         if not self._question:
             return False
-        typed = self._prompt.text
-        if event.key == "enter" and was_pending:
-            self._choose()
-        elif event.key == "enter" and self._question.takes_text and typed.strip():
-            self._answer(*((typed.strip(),) if self._is_choice(typed.strip()) else ("n", typed.strip())))
-        elif event.key == "enter" and self._giving_reason:
-            self._answer("n", typed.strip())
-        elif event.key == "ctrl+n" or (event.key == "escape" and self._giving_reason):
+        if event.key == "enter":
+            return self._enter(self._question, typed.strip())
+        if event.key == "ctrl+n" or (event.key == "escape" and self._giving_reason):
             self._giving_reason = not self._giving_reason
-        elif event.key == "tab" and typed and not self._giving_reason:
+            return True
+        if event.key == "tab" and typed and is_seen and self._may_set_aside(typed):
             self._set_aside = "\n".join(filter(None, [self._set_aside, typed]))
-            self._deaf_until = 0
+            self._quiet_at = 0
             self._prompt.clear()
-        else:
-            begins_word = self._question.takes_text and event.character == "n"
-            if listening and not (typed or self._giving_reason or begins_word) and self._is_choice(event.character):
+            return True
+        if not typed:
+            self._began_unseen = not is_seen
+            if is_seen and is_quiet and self._answers_alone(self._question, event.character or ""):
                 self._pending = self._prompt.set_timer(ALONE_SECONDS, self._choose)
-            return False
-        return True
+        return False
 
     def hints(self) -> tuple[str, str] | None:
         """The prompt's placeholder, and the line under it."""
-        if not self._question:
+        if not (question := self._question):
             return None
         if self._giving_reason:
             return "Why not, or what to do instead", "enter refuses with this reason · esc goes back"
-        if self._question.takes_text:
-            return "Press a choice's key, or write your answer", "enter answers" * bool(self._prompt.text)
-        is_blocked = self._prompt.text and not self._pending
-        hint = "tab sets this aside, to answer · enter queues it" if is_blocked else ""
-        return "Press a choice's key, or ctrl+n to say why not", hint
+        typed, hint = self._prompt.text.strip(), ""
+        if typed and not self._pending:
+            answers = self._is_answer(question, typed)
+            hint = "enter answers" if answers else "tab sets this aside, to answer · enter queues it"
+        return (
+            f"Press a choice's key, or {'write your answer' if question.takes_text else 'ctrl+n to say why not'}",
+            hint,
+        )
 
-    def _is_choice(self, key: str | None) -> bool:
+    def _enter(self, question: Question, typed: str) -> bool:
+        if self._giving_reason:
+            self._answer("n", typed)
+        elif not self._is_answer(question, typed):
+            return False
+        elif self._is_choice(typed):
+            self._answer(typed)
+        else:
+            self._answer("n", typed)
+        return True
+
+    def _is_answer(self, question: Question, typed: str) -> bool:
+        is_words = question.takes_text and bool(typed) and is_prompt(typed)
+        return not self._began_unseen and (self._is_choice(typed) or is_words)
+
+    def _may_set_aside(self, typed: str) -> bool:
+        """Not where tab would complete."""
+        return not (self._giving_reason or typed.startswith("/") or ends_in_mention(self._prompt.before_cursor))
+
+    def _answers_alone(self, question: Question, key: str) -> bool:
+        begins_words = self._giving_reason or (question.takes_text and not key.isdigit())
+        return self._is_choice(key) and key in _WITHOUT_ENTER and not begins_words
+
+    def _is_choice(self, key: str) -> bool:
         return self._question is not None and any(choice.key == key for choice in self._question.choices)
 
-    def _cancel_pending(self) -> bool:
-        pending, self._pending = self._pending, None
-        if pending:
-            pending.stop()
-        return pending is not None
+    def _cancel_pending(self) -> None:
+        if self._pending:
+            self._pending.stop()
+        self._pending = None
 
     def _choose(self) -> None:
         self._pending = None

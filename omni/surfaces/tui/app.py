@@ -53,6 +53,7 @@ class OmniApp(App[None], inherit_bindings=False):
         self.theme = theme_name(self._ui.theme)
         self.fault: BaseException | None = None
         self._busy = self._editing = False
+        self._leaves_on = 0  # a signal that came while the editor had the terminal
         self._quit_offered = self._last_key = 0.0
         self._activity, self._queued, self._status = Activity(), Queued(), StatusLine()
         self.transcript = Transcript(self._activity.show_place, show_thinking=self._ui.show_thinking)
@@ -80,8 +81,10 @@ class OmniApp(App[None], inherit_bindings=False):
 
     async def _route_events(self) -> None:
         session = await self._opened()
-        self.run_worker(self._status.find_sandbox(session))
+        self._status.find_sandbox(session)
         async for event in session.events():
+            if isinstance(event, ev.Rewound):
+                self.composer.give_back(self.transcript.conversation.prompt_of(event.turn))
             for widget in (self.transcript, self._activity, self._queued, self.composer, self._status):
                 widget.take(event)
             match event:
@@ -96,6 +99,8 @@ class OmniApp(App[None], inherit_bindings=False):
                     self._alert(event.reason or event.answer or event.status)
                 case ev.SessionIdle():
                     self._busy = False
+                    if unsent := self._queued.unsent():
+                        self.composer.give_back(unsent)
                 case ev.SessionQuit():
                     self.exit()
 
@@ -121,8 +126,10 @@ class OmniApp(App[None], inherit_bindings=False):
         self.run_worker(copy())
 
     def leave_on(self, number: int) -> None:
-        if not (self._editing and number == signal.SIGINT):  # that one was meant for the editor
+        if not self._editing:
             self.exit(None, 128 + number)
+        elif number != signal.SIGINT:  # that one was meant for the editor
+            self._leaves_on = number
 
     def act(self, action: str) -> None:
         """At once, and not through the app's queue, which the next key could overtake."""
@@ -163,6 +170,9 @@ class OmniApp(App[None], inherit_bindings=False):
                 self.transcript.take(ev.Notice(str(error), "warning"))
             self._editing = False
             self.composer.ignore_keys_briefly()
+            if self._leaves_on:
+                self.composer.write("")  # into the history
+                self.call_later(self.leave_on, self._leaves_on)
 
         if not self._editing:
             self._editing = True
@@ -172,12 +182,12 @@ class OmniApp(App[None], inherit_bindings=False):
         self.link.send(Interrupt())
 
     def action_cancel(self) -> None:
-        if time.monotonic() - self._quit_offered < QUIT_SECONDS:
+        if time.monotonic() - self._quit_offered < QUIT_SECONDS and not self.composer.prompt.text:
             return self.exit()
-        if self._busy:
+        if self._busy and time.monotonic() - self._quit_offered >= QUIT_SECONDS:
             self.action_interrupt()
         else:
-            self.composer.prompt.clear()
+            self.composer.write("")
         self._quit_offered = time.monotonic()
         return self._activity.hint("ctrl+c again quits", QUIT_SECONDS)
 

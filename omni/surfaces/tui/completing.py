@@ -19,13 +19,13 @@ class Completing:
         self._found: list[Completion] = []
         self._found_for = ""
         self._search: asyncio.Task[None] | None = None
-        self._wants_first = False  # tab came before the paths did
+        self._tabbed = ""  # the text at which tab was pressed, if that was before its paths had come
 
     def offer(self, *, again: bool = False) -> None:
         typed = self._prompt.before_cursor
         if typed == self._typed and not again:
             return
-        self._typed, self._wants_first = typed, False
+        self._typed = typed
         if not (session := self._link.opened):
             return
         if not ends_in_mention(typed):
@@ -38,13 +38,13 @@ class Completing:
         self._typed = self._prompt.before_cursor
         if self._search:
             self._search.cancel()
-        self._search = None
+        self._search, self._tabbed = None, ""
         self._show([])
 
     def claim(self, key: str) -> bool:
         self.offer()  # the message about the last change may still be on its way
         if self._found_for != self._typed:
-            self._wants_first = key == "tab"
+            self._tabbed = self._typed if key == "tab" and self._search else self._tabbed
             return False
         if not self._found:
             return False
@@ -58,22 +58,26 @@ class Completing:
         return key in ("up", "down", "escape")
 
     def accept(self) -> bool:
-        """Says whether enter should go on to send the line: after a command, or a path that was typed in full."""
+        """Says whether enter should go on to send the line: only if it is clear what was meant."""
         chosen = self._found[max(self._menu.index, 0)]
-        was_whole = not chosen.text.startswith("@") or self._typed[chosen.start :] == chosen.text.rstrip()
-        self._prompt.replace_before_cursor(chosen.start, chosen.text)
+        begun = self._typed[chosen.start :].lower()
+        is_meant = self._menu.index > 0 or [one for one in self._found if one.text.startswith(begun)] == [chosen]
+        was_whole = begun == chosen.text.rstrip().lower() or (is_meant and not chosen.text.startswith("@"))
+        self._prompt.replace_span(chosen.start, len(self._typed), chosen.text)
         return was_whole
 
     async def _find_paths(self) -> None:
         """One search at a time, and then another if the text has moved on."""
         completer, typed = (await self._link.ready()).completer, None
-        while typed != self._typed and ends_in_mention(self._typed):
-            typed = self._typed
+        while self._tabbed or (typed != self._typed and ends_in_mention(self._typed)):
+            typed = self._tabbed or self._typed
             found = await asyncio.to_thread(completer.paths, typed)
-            if typed == self._typed:
+            if typed == self._tabbed:
+                self._tabbed = ""
+                if found and self._prompt.before_cursor.startswith(typed):
+                    self._prompt.replace_span(found[0].start, len(typed), found[0].text)
+            elif typed == self._typed:
                 self._show(found)
-                if found and self._wants_first:
-                    self.accept()
         self._search = None
 
     def _show(self, found: list["Completion"]) -> None:

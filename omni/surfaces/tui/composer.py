@@ -57,6 +57,18 @@ class Composer(VerticalGroup):
         self._completing.dismiss()
         self._picking.open(picker)
 
+    def write(self, text: str) -> None:
+        """In place of the draft, which the up arrow then brings back."""
+        self._recalling.remember(self.prompt.text)
+        self.prompt.set_text(text)
+
+    def give_back(self, text: str) -> None:
+        """Before whatever has been typed since."""
+        if self._picking.picker:
+            self._recalling.remember(text)
+        else:
+            self.prompt.set_text("\n".join(filter(None, [text, self.prompt.text])))
+
     def ignore_keys_briefly(self) -> None:
         """For when the user comes back from elsewhere, and has not yet seen an open question."""
         self._answering.deafen()
@@ -120,7 +132,7 @@ class Composer(VerticalGroup):
     def _enter(self) -> None:
         before, text = self.prompt.before_cursor, self.prompt.text
         if before.endswith("\\"):
-            self.prompt.replace_before_cursor(len(before) - 1, "\n")
+            self.prompt.replace_span(len(before) - 1, len(before), "\n")
         elif text.strip():
             self.prompt.clear()
             self._recalling.remember(line := text.strip("\n").rstrip())

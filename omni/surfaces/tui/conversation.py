@@ -45,7 +45,7 @@ class Conversation:
 
     def search(self, sought: str) -> Iterator[Match]:
         """The lines that hold it, in any case, from the latest entry back."""
-        pattern = re.compile(re.escape(sought), re.IGNORECASE)
+        pattern = re.compile("[*`]{0,4}".join(map(re.escape, sought[:200])), re.IGNORECASE)  # as Markdown shows it
         for position in reversed(range(len(self.entries) * bool(sought))):
             entry = self.entries[position]
             lines = entry.text.split("\n") if pattern.search(entry.text) else []
@@ -63,6 +63,9 @@ class Conversation:
             if isinstance(event, ev.FilesUndone):  # what the command said at the time is not stored
                 names = one_line(", ".join(change.path for change in event.changes), 120) or "no file"
                 self.add(Remark(Line(f"{'Redid' if event.is_redo else 'Undid'} prompt {event.turn}: {names}")))
+
+    def prompt_of(self, turn: int) -> str:
+        return self.entries[self._turns[turn - 1]].text if turn <= len(self._turns) else ""
 
     def take(self, event: ev.Event) -> None:
         match event:

@@ -70,7 +70,7 @@ class Welcome(Entry):
 
     def rows(self) -> list[Row]:
         title = styled("Omni", "bold $primary") + styled(f" {__version__} · {self._place}", "$muted")
-        tips = {"/": "commands", "@": "files", "!": "shell", "shift+tab": "mode", "?": "help"}
+        tips = {"/": "commands", "@": "files", "!": "shell", "?": "help"}
         keys = Content("   ").join(
             styled(key, "$secondary") + styled(f" {what}", "$muted") for key, what in tips.items()
         )
@@ -133,7 +133,10 @@ class Ending(Entry):
         outcome = styled(turn_outcome(end)).stylize(f"bold {colour}", 0, len(end.status))
         for words, style in (("check passed$", "$success"), ("check failed$", "$error")):
             outcome = outcome.highlight_regex(words, style=style)
-        mark, reason = styled("■ ", colour), text_rows(end.reason, colour) if end.reason else []
+        mark, reason = (
+            styled("■ ", colour),
+            text_rows(end.reason, colour) if end.reason not in ("", "Interrupted.") else [],
+        )
         if outcome.plain == end.status and not reason:
             return [Row(outcome + styled(f" · {turn_cost(end)}", "$muted"), mark, INDENT)]
         return [Row(outcome, mark, INDENT), *reason, *text_rows(turn_cost(end), "$muted")]

@@ -76,7 +76,7 @@ def palette(app: "OmniApp") -> Picker:
     async def load() -> list[Item]:
         items = []
         for one in (await app.link.ready()).commands:
-            write = partial(app.composer.prompt.set_text, f"/{one.name} ")
+            write = partial(app.composer.write, f"/{one.name} ")
             needs_words = one.arguments[:1] not in ("", "[")
             run = write if needs_words else partial(app.submit, f"/{one.name}")
             items.append(Item(one.summary, f"/{one.name}", run, on_tab=write))
@@ -91,7 +91,7 @@ def history(app: "OmniApp") -> Picker:
     async def find(typed: str) -> list[Item]:
         words, lines = typed.casefold().split(), reversed((await app.link.ready()).typed.lines)
         found = islice((line for line in lines if all(word in line.casefold() for word in words)), MAX_MATCHES)
-        return [Item(line[:400], "", partial(app.composer.prompt.set_text, line)) for line in found]
+        return [Item(line[:400], "", partial(app.composer.write, line)) for line in found]
 
     return Picker("Typed before", find, "enter puts it in the prompt")
 
@@ -106,7 +106,7 @@ def search(app: "OmniApp") -> Picker:
         )
         return [Item(match.excerpt, match.kind, show, show) for match, show in shows]
 
-    return Picker("Search", find, "enter stays there", "No line fits yet.", on_cancel=transcript.follow)
+    return Picker("Search", find, "enter stays there", "No line fits yet.", on_cancel=transcript.bookmark())
 
 
 def copy(app: "OmniApp") -> Picker:

@@ -42,7 +42,7 @@ class Picking:
         self.picker: Picker | None = None
         self._items: Sequence[Item] = ()
         self._draft = self._typed = ""
-        self._search: asyncio.Task[None] | None = None
+        self._search: asyncio.Task[Sequence[Item]] | None = None
 
     def open(self, picker: Picker) -> None:
         self.cancel()
@@ -69,13 +69,21 @@ class Picking:
         return key in (*steps, "escape", "ctrl+c", "enter", "tab")
 
     def choose(self, *, by_tab: bool = False) -> None:
-        if self._search and not self._search.done():
-            self._search.add_done_callback(lambda search: None if search.cancelled() else self.choose(by_tab=by_tab))
-        elif self.picker and self._items:
-            item = self._items[self._menu.index]
-            if act := item.on_tab if by_tab else item.choose:
-                self._close()
-                act()
+        if not (search := self._search):
+            return
+        index, is_listed = self._menu.index * search.done(), search.done()
+
+        def act_of() -> Act | None:
+            items = () if search.cancelled() else search.result()
+            return (items[index].on_tab if by_tab else items[index].choose) if items else None
+
+        if not is_listed:  # the first item is meant, and the keys that follow are for the prompt
+            self._search = None
+            self._close()
+            search.add_done_callback(lambda _: act() if (act := act_of()) else None)
+        elif act := act_of():
+            self._close()
+            act()
 
     def cancel(self) -> None:
         if picker := self.picker:
@@ -95,15 +103,18 @@ class Picking:
         if self._search:
             self._search.cancel()
         self._typed = self._prompt.text
-        self._search = asyncio.create_task(self._find(self.picker)) if self.picker else None
+        self._search = asyncio.create_task(self._find(self.picker, self._typed.strip())) if self.picker else None
 
-    async def _find(self, picker: Picker) -> None:
+    async def _find(self, picker: Picker, typed: str) -> Sequence[Item]:
         try:
-            self._items, empty = await picker.find(self._typed.strip()), picker.empty
+            items, empty = await picker.find(typed), picker.empty
         except OmniError as error:
-            self._items, empty = (), str(error)
-        self._menu.show(self._items, title=picker.title, empty=empty, typed=self._typed.strip())
-        self._preview()
+            items, empty = (), str(error)
+        if picker is self.picker:
+            self._items = items
+            self._menu.show(items, title=picker.title, empty=empty, typed=typed)
+            self._preview()
+        return items
 
     def _preview(self) -> None:
         if self._items and (preview := self._items[self._menu.index].preview):

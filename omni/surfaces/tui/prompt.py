@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from textual import events
+from textual.timer import Timer
 from textual.widgets import TextArea
 
 from omni.core.text import printable
@@ -34,6 +35,7 @@ class PromptInput(TextArea):
         self.cursor_blink = False  # a blink would wake an idle app
         self._claim = claim
         self._last_text_at = self.last_key_at = 0.0
+        self._held: tuple[events.Key, Timer] | None = None
 
     @property
     def before_cursor(self) -> str:
@@ -44,9 +46,11 @@ class PromptInput(TextArea):
         at_edge = self.navigator.is_first_wrapped_line if top else self.navigator.is_last_wrapped_line
         return at_edge(self.cursor_location)
 
-    def replace_before_cursor(self, start: int, text: str) -> None:
-        kept = self.before_cursor[:start].split("\n")
-        self.replace(text, (len(kept) - 1, len(kept[-1])), self.cursor_location, maintain_selection_offset=False)
+    def replace_span(self, start: int, end: int, text: str) -> None:
+        """The cursor, which is at or past the end, keeps its place in the text."""
+        lines = [self.text[:offset].split("\n") for offset in (start, end)]
+        first, last = ((len(before) - 1, len(before[-1])) for before in lines)
+        self.replace(text, first, last, maintain_selection_offset=self.cursor_location != last)
 
     def set_text(self, text: str) -> None:
         self.clear()  # unlike assigning to `text`, this can be undone
@@ -54,13 +58,17 @@ class PromptInput(TextArea):
 
     def on_key(self, event: events.Key) -> None:
         self.last_key_at = time.monotonic()
-        in_paste = event.time - self._last_text_at < PASTE_GAP_SECONDS  # from a terminal that does not mark them
-        if event.is_printable or event.key in _PASTED:
+        is_text = event.is_printable or event.key in _PASTED
+        in_paste = is_text and event.time - self._last_text_at < PASTE_GAP_SECONDS  # where pastes are not marked
+        self._release(as_text=in_paste)
+        if is_text:
             self._last_text_at = event.time
         if in_paste and event.key in _PASTED:
             self._type(_PASTED[event.key])
         elif event.key in _NEW_LINE_KEYS:
             self._type("\n")
+        elif event.key == "enter" or (event.key == "question_mark" and not self.text):
+            self._held = event, self.set_timer(PASTE_GAP_SECONDS, self._release)  # a paste may begin with it
         elif not self._claim(event):
             return
         event.stop()
@@ -69,7 +77,16 @@ class PromptInput(TextArea):
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
         event.prevent_default()
+        self._release()
+        self._claim(events.Key("paste", None))
         self._type(printable(event.text.replace("\r\n", "\n").replace("\r", "\n")))
+
+    def _release(self, *, as_text: bool = False) -> None:
+        if self._held:
+            (key, timer), self._held = self._held, None
+            timer.stop()
+            if as_text or not self._claim(key):
+                self._type(_PASTED.get(key.key, "?"))
 
     def _type(self, text: str) -> None:
         self.replace(text, *self.selection, maintain_selection_offset=False)

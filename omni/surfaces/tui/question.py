@@ -10,6 +10,8 @@ from omni.core.text import revealed
 from omni.surfaces.tui.diffs import diff_lines
 from omni.surfaces.tui.rows import styled
 
+SHORT_CHOICES = 70  # cells, for all of them
+
 
 class QuestionPanel(VerticalGroup):
     DEFAULT_CSS = """
@@ -48,8 +50,12 @@ class QuestionPanel(VerticalGroup):
         if question.diff:
             diff = diff_lines(question.diff)
             lines += diff[2:] if question.diff.startswith("--- ") else diff  # the title names the file
-        self._detail.update(Content("\n").join(styled(revealed(text), style) for text, style in lines))
+        parts = [styled(revealed(text), style) for text, style in lines]
         self._offered = [styled(f"[{c.key}] ", "bold $warning") + styled(revealed(c.label)) for c in question.choices]
+        if question.takes_text and sum(one.cell_length for one in self._offered) > SHORT_CHOICES:
+            parts += self._offered[:-1]  # where they scroll
+            del self._offered[:-1]
+        self._detail.update(Content("\n").join(parts))
         self._pack_choices()
         self.set_class(question.takes_text, "open")
         self.scroller.scroll_home(animate=False)

@@ -1,6 +1,5 @@
 """The line under the prompt: the settings in force, and what the conversation has used."""
 
-import asyncio
 from typing import TYPE_CHECKING
 
 from textual.content import Content
@@ -28,10 +27,12 @@ class StatusLine(Widget):
         self._sandbox: str | None = None
         self._used, self._speed, self._cost = 0, 0.0, 0.0
 
-    async def find_sandbox(self, session: "Session") -> None:
-        await asyncio.sleep(SANDBOX_DELAY_SECONDS)
-        self._sandbox = await session.sandbox_name()
-        self.refresh()
+    def find_sandbox(self, session: "Session") -> None:
+        async def find() -> None:
+            self._sandbox = await session.sandbox_name()
+            self.refresh()
+
+        self.set_timer(SANDBOX_DELAY_SECONDS, find)
 
     def replay(self, earlier: list[ev.Event]) -> None:
         self._used, self._speed, self._cost = 0, 0.0, 0.0

@@ -73,6 +73,18 @@ class Transcript(ScrollView, can_focus=False):
         self._following, self._sought = True, None
         self._lay_out()
 
+    def bookmark(self) -> Callable[[], None]:
+        """What brings the view back to where it is now."""
+        if self._following or not self._starts:
+            return self.follow
+        place = self._top()
+
+        def go_back() -> None:
+            self._following, self._sought = False, None
+            self._place(*place)
+
+        return go_back
+
     def reveal(self, match: Match, sought: str) -> None:
         """Shows a line that a search found, and marks what was sought until the view follows the end again."""
         entry, self._sought = self.conversation.entries[match.entry], re.compile(re.escape(sought), re.IGNORECASE)
@@ -139,6 +151,11 @@ class Transcript(ScrollView, can_focus=False):
     def _at(self, line: int) -> int:
         return max(bisect_right(self._starts, line) - 1, 0)
 
+    def _top(self) -> tuple[int, int]:
+        """The entry at the top of the view, and how far into it that is."""
+        top = self._at(self.scroll_offset.y)
+        return self._first + top, self.scroll_offset.y - self._starts[top]
+
     def _note_place(self) -> None:
         has_end = self._first + len(self._laid_out) >= len(self.conversation.entries)
         self._following = (has_end or self._following) and self.scroll_y >= self.max_scroll_y
@@ -157,8 +174,7 @@ class Transcript(ScrollView, can_focus=False):
         if self._following or not self._starts:
             self._place(len(self.conversation.entries), 0)
         else:
-            top = self._at(self.scroll_offset.y)
-            self._place(self._first + top, self.scroll_offset.y - self._starts[top])
+            self._place(*self._top())
         self._batch_seconds = min(max(BATCH_SECONDS, 4 * (time.monotonic() - started)), 0.5)  # leaves time for keys
 
     def _place(self, anchor: int, within: int) -> None:

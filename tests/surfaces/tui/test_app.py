@@ -175,3 +175,36 @@ def test_markdown_reads_the_same_streamed_as_whole():
     for end in range(len(text)):
         streamed.render(text[:end], is_whole=False)
     assert streamed.render(text) == MarkdownRows().render(text)
+
+
+async def test_a_wider_grant_needs_enter_since_its_letter_may_begin_a_word(start, project, quick_answers):
+    async with start(call("write_file", path="a.txt", content="x"), {"text": "Written."}) as user:
+        await user.submit("go")
+        await user.sees("[a] ")
+        await user.pilot.press("a")
+        await user.sees("enter answers")
+        await asyncio.sleep(answering.ALONE_SECONDS + 0.1)
+        assert not (project / "a.txt").exists()
+        await user.pilot.press("enter")
+        await user.sees("Written.")
+
+
+async def test_words_begun_before_a_question_do_not_answer_it_and_come_back_unsent(start, quick_answers):
+    async with start(call("ask_user", question="Drop it?") | {"text": "Well.", "pause": 0.3}) as user:
+        await user.submit("go")
+        await user.pilot.press("x")
+        await user.sees("Skip")
+        await user.submit("yz")
+        await user.sees("queued: xyz")
+        await user.pilot.press("escape")
+        await until(lambda: user.prompt.text == "xyz")
+        assert "answered" not in user.screen
+
+
+async def test_enter_only_completes_a_loose_match_and_a_paste_may_begin_with_it(start):
+    async with start() as user:
+        await user.submit("/ndo")
+        await until(lambda: user.prompt.text == "/undo ")
+        await asyncio.sleep(0.05)
+        user.burst("enter", "x")
+        await until(lambda: user.prompt.text == "/undo \nx", lambda: user.prompt.text)
