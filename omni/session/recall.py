@@ -47,8 +47,10 @@ class TypedLines:
                 self._append(msgspec.json.encode(_Line(self._project, self._redactor.text(encodable(text)))))
 
     def _append(self, data: bytes) -> None:
-        with open(self._path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(b"\n" + data)  # so that a torn line does not swallow this one
+        with open(self._path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.seek(max(file.tell() - 1, 0))
+            is_torn = file.read(1) not in (b"", b"\n")
+            file.write(b"\n" * is_torn + data + b"\n")
             is_full = file.tell() > MAX_FILE_BYTES
         if is_full:
             write_atomically(self._path, self._path.read_bytes()[-MAX_FILE_BYTES // 2 :].partition(b"\n")[2])
