@@ -7,8 +7,10 @@ import sys
 from importlib import import_module
 
 SUBCOMMANDS = {
+    "agents": "list, show, create or run subagents",
     "doctor": "check the config, the model server and the state folder",
     "mcp": "add, list, remove or log in to MCP servers",
+    "memory": "list, add or forget what Omni remembers",
     "permissions": "explain how a shell command would be judged",
     "probe": "measure the model, and explain how Omni will drive it",
     "sessions": "list or search earlier conversations",

@@ -15,6 +15,7 @@ class Paths(Struct, frozen=True):
     config: Path
     database: Path
     traces: Path
+    memory: Path
 
     @property
     def dot_env(self) -> Path:
@@ -77,4 +78,5 @@ def find_paths(project: Path, environment: Mapping[str, str]) -> Paths:
         config=place("OMNI_CONFIG", "config.json"),
         database=place("OMNI_DB", "db.sqlite"),
         traces=place("OMNI_TRACES", "traces"),
+        memory=place("OMNI_MEMORY", "memory.json"),
     )

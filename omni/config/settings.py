@@ -86,6 +86,59 @@ class McpServerSettings(_Section, frozen=True):
 
 class ModeSettings(_Section, frozen=True):
     default: Mode = "build"
+    auto_classify: bool = False
+    classifier_model: str = ""
+
+
+class PlannerSettings(_Section, frozen=True):
+    enabled: bool | None = None  # None leaves it to the policy
+    model: str = ""
+    max_steps: Positive = 8
+
+
+class CriticSettings(_Section, frozen=True):
+    enabled: bool | None = None
+    model: str = ""
+    auto_retry: bool = False
+    retry_below: Annotated[float, Meta(ge=0, le=1)] = 0.4
+
+
+class AgentSettings(_Section, frozen=True):
+    enabled: bool = True
+    disabled: tuple[str, ...] = ()
+    max_concurrency: Annotated[int, Meta(gt=0, le=8)] = 4
+    planner: PlannerSettings = PlannerSettings()
+    critic: CriticSettings = CriticSettings()
+    stronger_model: str = ""
+
+
+class SkillSettings(_Section, frozen=True):
+    enabled: tuple[str, ...] = ()  # if any is named, only those
+    disabled: tuple[str, ...] = ()
+    auto_route: bool = True
+
+
+class ContextSettings(_Section, frozen=True):
+    summarizer_model: str = ""
+
+
+class MemorySettings(_Section, frozen=True):
+    enabled: bool = True
+    auto_recall: bool = True
+    embedding_model: str = ""
+    k: Annotated[int, Meta(gt=0, le=50)] = 5
+    min_score: Annotated[float, Meta(ge=0, le=1)] = 0.3
+
+
+class HookMatch(_Section, frozen=True):
+    tool: str = ""
+
+
+class HookSettings(_Section, frozen=True):
+    event: Literal["preToolUse", "postToolUse", "preModel", "onError", "onSessionStart", "onSessionEnd"]
+    command: str
+    match: HookMatch = HookMatch()
+    timeout_ms: Positive = 5000
 
 
 class SteeringSettings(_Section, frozen=True):
@@ -116,6 +169,11 @@ class Settings(_Section, frozen=True):
     sandbox: SandboxSettings = SandboxSettings()
     mcp_servers: dict[str, McpServerSettings] = {}
     modes: ModeSettings = ModeSettings()
+    agents: AgentSettings = AgentSettings()
+    skills: SkillSettings = SkillSettings()
+    context: ContextSettings = ContextSettings()
+    memory: MemorySettings = MemorySettings()
+    hooks: tuple[HookSettings, ...] = ()
     ui: UiSettings = UiSettings()
     storage: StorageSettings = StorageSettings()
 

@@ -247,6 +247,12 @@ class Intervention(_Event, frozen=True, tag="intervention"):
     detail: str
 
 
+class Recalled(_Event, frozen=True, tag="memory.recalled"):
+    """These memories, by id, were added to the prompt."""
+
+    memories: dict[str, str]
+
+
 class Choice(Struct, frozen=True):
     """`key` is the one character that picks it."""
 
@@ -305,6 +311,7 @@ Event = (
     | Permission
     | CheckResult
     | Intervention
+    | Recalled
     | Question
     | Answered
 )

@@ -19,6 +19,8 @@ class Effect(StrEnum):
     EXECUTE = "execute"
     FETCH = "fetch"
     EXTERNAL = "external"  # another program's tool, which may do anything
+    REMEMBER = "remember"  # what it saves is shown to the model in later conversations
+    DELEGATE = "delegate"  # each call of the agent is judged in its turn
     SWITCH_MODE = "switch_mode"
 
 

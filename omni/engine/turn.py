@@ -25,7 +25,7 @@ from omni.core.events import (
     ToolStart,
     TurnSteer,
 )
-from omni.core.messages import Json, ToolCall, ToolMessage, Usage, new_id
+from omni.core.messages import Json, ToolCall, ToolMessage, Usage, UserMessage, new_id
 from omni.core.provider import Provider, Reply, Request
 from omni.core.signals import Rung, Signal
 from omni.core.tool import ToolSpec
@@ -62,6 +62,7 @@ class Turn:
         self.refusal = ""  # why the turn is blocked, if an approval was refused
         self.changes: list[FileChange] = []
         self.started_calls: set[str] = set()
+        self.guidance: list[str] = []  # for a driver that makes prompts of its own
         self.aborted: Stop | None = None
         self._started, self._task = time.monotonic(), asyncio.current_task()
 
@@ -89,6 +90,14 @@ class Turn:
     def note(self, text: str) -> None:
         """Tells the model something at the end of the prompt, where it costs the server's cache nothing."""
         self.emit(Note(text))
+
+    def brief(self, text: str) -> None:
+        """A note that goes on holding, such as a memory. It is not said again while the model can still see it."""
+        if text not in self.guidance:
+            self.guidance.append(text)
+        said = self.engine.executor.context.redactor.text(text)
+        if not any(isinstance(one, UserMessage) and said in one.text for one in self.history.messages):
+            self.note(text)
 
     def signal(self, signal: Signal) -> Rung:
         """Reports trouble. Returns what will be done about it, once the step is over."""

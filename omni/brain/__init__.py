@@ -1,0 +1,1 @@
+"""What thinks around the model: the planner, the critic, memory and skills."""

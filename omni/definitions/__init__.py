@@ -1,0 +1,1 @@
+"""The Markdown files that users shape Omni with: agents, skills and commands."""

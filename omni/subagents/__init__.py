@@ -1,0 +1,1 @@
+"""Child engines, each run from an AGENT.md."""
