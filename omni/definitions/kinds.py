@@ -40,6 +40,7 @@ class Skill(Definition, frozen=True, kw_only=True):
 class CustomCommand(Definition, frozen=True, kw_only=True):
     hint: str = ""  # of its arguments
     agent: str = ""  # that it is sent to, in place of the main model
+    last_takes_rest: bool = True  # its highest `$N` is also every argument after that one
 
 
 class Fault(Struct, frozen=True):
