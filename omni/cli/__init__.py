@@ -14,7 +14,7 @@ SUBCOMMANDS = {
     "permissions": "explain how a shell command would be judged",
     "probe": "measure the model, and explain how Omni will drive it",
     "sessions": "list or search earlier conversations",
-    "trust": "accept this project's .omni/config.json",
+    "trust": "accept this project's config, agents, skills and commands",
     "undo": "take back the latest turn that changed this folder",
 }
 

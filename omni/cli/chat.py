@@ -37,6 +37,7 @@ def _parser() -> argparse.ArgumentParser:
     surface.add_argument("-p", dest="task", metavar="TASK", help="do one task, unattended; piped input is attached")
     surface.add_argument("--plain", action="store_true", help="a line REPL in place of the full screen")
     parser.add_argument("--json", action="store_true", help="with -p, print each event as a line of JSON")
+    parser.add_argument("--agent", metavar="NAME", default="", help="with -p, give the task straight to a subagent")
     earlier = parser.add_mutually_exclusive_group()
     earlier.add_argument(
         "--continue", dest="continue_last", action="store_true", help="this folder's last conversation"
@@ -56,12 +57,12 @@ def main(arguments: list[str]) -> int:
         )
     if unknown:
         parser.error(f"there is no option {unknown[0]}; see omni --help")
-    if namespace.json and namespace.task is None:
-        parser.error("--json goes with -p TASK")
+    if (namespace.json or namespace.agent) and namespace.task is None:
+        parser.error(f"{'--json' if namespace.json else '--agent'} goes with -p TASK")
     attended = namespace.task is None and bool(sys.stdin and sys.stdin.isatty())
     try:
         setup = load_setup(options_from(namespace))
-        if attended and setup.untrusted:
+        if attended and (setup.untrusted or setup.untrusted_sources):
             from omni.cli.trust import offer_trust
 
             setup = offer_trust(setup)
@@ -78,7 +79,7 @@ def _surface(namespace: argparse.Namespace) -> Surface:
     if namespace.task is not None:
         from omni.surfaces.plain.task import run_task, with_piped_input
 
-        return partial(run_task, task=with_piped_input(namespace.task), as_json=namespace.json)
+        return partial(run_task, task=with_piped_input(namespace.task), as_json=namespace.json, agent=namespace.agent)
     from omni.surfaces.plain.repl import run_repl
 
     return run_repl

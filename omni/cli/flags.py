@@ -36,7 +36,7 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("permissions").add_argument
     add("--mode", choices=get_args(Mode), help="plan only reads, build asks (the default), auto acts")
     add("--allow", metavar="RULE", action="append", default=[], help="approve a tool or a command prefix")
-    add("--trust-project", action="store_true", help="use the project's .omni/config.json, for this run")
+    add("--trust-project", action="store_true", help="use the project's config and agents, for this run")
     add = parser.add_argument_group("limits").add_argument
     add("--check", metavar="COMMAND", help="what must pass before a task counts as done")
     add("--max-steps", metavar="N", type=positive(int), help="for each turn (default 100)")

@@ -22,6 +22,14 @@ class Paths(Struct, frozen=True):
         return self.home / ".env"
 
     @property
+    def child_traces(self) -> Path:
+        return self.traces / "agents"
+
+    @property
+    def memory_index(self) -> Path:
+        return self.database.with_name(f"{self.database.stem}-memory.sqlite")
+
+    @property
     def choices(self) -> Path:
         return self.home / "settings.json"
 
@@ -50,7 +58,7 @@ class Paths(Struct, frozen=True):
             # An OMNI_HOME by another name may be shared on purpose. What Omni puts in it is still private.
             if self.home.name == ".omni" and self.home.stat().st_mode & 0o077:
                 self.home.chmod(0o700)
-            for folder in (self.traces, self.database.parent):
+            for folder in (self.traces, self.child_traces, self.database.parent):
                 folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         except OSError as error:
             raise StorageError(

@@ -1,6 +1,7 @@
 """The keys of `config.json`, and how its files are read and merged."""
 
 import json
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
@@ -131,7 +132,13 @@ class MemorySettings(_Section, frozen=True):
 
 
 class HookMatch(_Section, frozen=True):
-    tool: str = ""
+    tool: str = ""  # a regex, for the whole name
+
+    def __post_init__(self) -> None:
+        try:
+            re.compile(self.tool)
+        except re.error as error:
+            raise ValueError(f"{self.tool!r} is not a regex ({error}); .* stands for any tool") from None
 
 
 class HookSettings(_Section, frozen=True):
@@ -219,6 +226,9 @@ def _unknown_keys(given: Json, known: Json, prefix: str = "") -> Iterator[str]:
             yield prefix + key
         elif isinstance(value, dict) and isinstance(known.get(key), dict):
             yield from _unknown_keys(value, known[key], f"{prefix}{key}.")
+        elif key == "hooks" and not prefix:
+            for hook, as_read in zip(value, known[key], strict=True):
+                yield from _unknown_keys(hook, as_read, "hooks[].")
 
 
 def merge_settings(*layers: Json) -> Settings:

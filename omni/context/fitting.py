@@ -68,17 +68,17 @@ def _shortened(value: Any) -> Any:
     return f"{value[:80]} {prompt('window/masked')}" if is_long else value
 
 
-def transcript(messages: Sequence[Message], room: int) -> str:
-    """As plain text within `room` bytes, for a summariser."""
+def transcript(messages: Sequence[Message], room: int, detail: int = 400) -> str:
+    """As plain text within `room` bytes, with `detail` of them for each result."""
     lines = []
     for message in messages:
         if isinstance(message, UserMessage):
             lines.append(f"User: {clip(message.text, room // 3)}")
         elif isinstance(message, AssistantMessage):
-            lines += [f"Agent: {clip(message.text, 1000)}"] * bool(message.text)
+            lines += [f"Agent: {clip(message.text, max(detail, 1000))}"] * bool(message.text)
             lines += [f"Call: {call_line(call)}" for call in message.calls]
         elif message.output != prompt("window/masked"):
-            lines.append(f"Result: {clip(message.output, 400)}")
+            lines.append(f"Result: {clip(message.output, detail)}")
     return clip("\n".join(lines), room)
 
 

@@ -7,6 +7,7 @@ from omni.context.fitting import masked
 from omni.core import events as ev
 from omni.core.changes import FileChange, net_changes
 from omni.core.messages import AssistantMessage, Image, Message, ToolCall, ToolMessage, Usage, UserMessage
+from omni.core.plans import as_checklist
 from omni.core.text import one_line
 
 
@@ -19,6 +20,7 @@ class _Before(Struct, frozen=True):
     said: int
     plan: str
     is_planning: bool
+    tasks: ev.Plan | None
 
 
 class History:
@@ -30,6 +32,8 @@ class History:
         # What a summary must keep word for word:
         self.said: list[str] = []  # the prompts, and what the user added during turns
         self.plan = ""
+        self.tasks: ev.Plan | None = None
+        self.pinned_skills: tuple[str, ...] = ()
         self._work: list[FileChange] = []
         self.is_planning = False  # as far as the model has been told
         self.usage = Usage()
@@ -86,6 +90,11 @@ class History:
                 news = prompt("system/redone" if event.is_redo else "system/undone", names=names)
                 self._undos.append((event.turn, len(self.prompts), news))
                 self._hear(news)
+            case ev.Plan():
+                self.tasks = event if event.steps else None
+                self.plan = as_checklist(event.steps) if event.state != "over" else ""
+            case ev.SkillsPinned():
+                self.pinned_skills = event.names
             case ev.Masked():
                 self.messages = [*map(masked, self.messages[: event.before]), *self.messages[event.before :]]
             case ev.Compacted():
@@ -103,7 +112,7 @@ class History:
         self._close_step()
         messages = self.messages
         self._starts.append(
-            _Before(messages, len(messages), messages[-1:], len(self.said), self.plan, self.is_planning)
+            _Before(messages, len(messages), messages[-1:], len(self.said), self.plan, self.is_planning, self.tasks)
         )
         self.prompts.append(event.prompt)
         self.said.append(event.prompt)
@@ -113,7 +122,7 @@ class History:
         self._close_step()
         before = self._starts[position]
         self.messages = before.messages[: max(before.length - 1, 0)] + before.last
-        self.plan, self.is_planning = before.plan, before.is_planning
+        self.plan, self.is_planning, self.tasks = before.plan, before.is_planning, before.tasks
         del self.prompts[position:], self._starts[position:], self.said[before.said :]
         # An earlier turn that was undone later stays undone, so the model must still hear of that.
         for turn, heard_after, news in self._undos:

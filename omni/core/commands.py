@@ -14,6 +14,7 @@ class Submit(_Command, frozen=True, tag="submit"):
 
     text: str
     literal: bool = False  # a prompt, even if it starts with a slash
+    agent: str = ""  # the subagent that is to do it, in place of the main model
 
 
 class Answer(_Command, frozen=True, tag="answer"):

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from omni.core.changes import FileChange
 from omni.core.messages import Image, Json, Replay, ToolCall, Usage
+from omni.core.plans import PlanStep
 from omni.core.signals import Rung, SignalKind
 
 Mode = Literal["plan", "build", "auto"]
@@ -22,6 +23,7 @@ class SessionStart(_Event, frozen=True, tag="session.start"):
     session: str
     project: str
     resumed: bool = False
+    parent: str = ""  # the conversation that it serves, if it is a subagent's
 
 
 class SessionState(_Event, frozen=True, tag="session.state"):
@@ -32,6 +34,7 @@ class SessionState(_Event, frozen=True, tag="session.state"):
     strategy: str
     window: int
     endpoint: str = ""
+    stands_in: bool = False  # a stronger model, for one turn
 
 
 class ThemeChosen(_Event, frozen=True, tag="ui.theme"):
@@ -124,6 +127,7 @@ class ModelUsage(_Event, frozen=True, tag="model.usage"):
     waited: float
     estimated: bool = False
     cost: float | None = None  # in US dollars, if the price is known
+    role: str = ""  # or the subagent, where the request was not the conversation's own
 
 
 class ModelReply(_Event, frozen=True, tag="model.reply"):
@@ -247,6 +251,47 @@ class Intervention(_Event, frozen=True, tag="intervention"):
     detail: str
 
 
+class ChildStart(_Event, frozen=True, tag="agent.start"):
+    """A subagent began a task for this call. `child` is the id of its own trace."""
+
+    child: str
+    call: str
+    agent: str
+    task: str
+
+
+class ChildEvent(_Event, frozen=True, tag="agent.event"):
+    child: str
+    event: "Event"
+
+
+class ChildEnd(_Event, frozen=True, tag="agent.end"):
+    child: str
+    status: Status
+    reason: str
+    steps: int
+    seconds: float
+
+
+class Plan(_Event, frozen=True, tag="plan"):
+    """The whole plan, whenever any of it changes. One with no steps was dropped."""
+
+    goal: str
+    steps: tuple[PlanStep, ...]
+    state: Literal["proposed", "running", "paused", "over"]
+
+
+class Critique(_Event, frozen=True, tag="critique"):
+    verdict: str  # ok, concern or fail
+    score: float
+    issues: tuple[str, ...]
+    retries: bool  # the model is sent back to work
+
+
+class SkillsPinned(_Event, frozen=True, tag="skills.pinned"):
+    names: tuple[str, ...]
+
+
 class Recalled(_Event, frozen=True, tag="memory.recalled"):
     """These memories, by id, were added to the prompt."""
 
@@ -270,6 +315,7 @@ class Question(_Event, frozen=True, tag="question"):
     command: str = ""
     diff: str = ""
     takes_text: bool = False  # it approves nothing, and words of the user's own are sent as the `text` of "n"
+    draft: str = ""  # of those words, to be edited
 
 
 class Answered(_Event, frozen=True, tag="question.answered"):
@@ -311,10 +357,26 @@ Event = (
     | Permission
     | CheckResult
     | Intervention
+    | ChildStart
+    | ChildEvent
+    | ChildEnd
+    | Plan
+    | Critique
+    | SkillsPinned
     | Recalled
     | Question
     | Answered
 )
 
 # Shown but not stored: a later event holds their substance, or they concern only the screen.
-TRANSIENT = (ThemeChosen, SessionIdle, SessionQuit, CommandOutput, Waiting, TextDelta, ReasoningDelta, ToolOutput)
+TRANSIENT = (
+    ChildEvent,
+    ThemeChosen,
+    SessionIdle,
+    SessionQuit,
+    CommandOutput,
+    Waiting,
+    TextDelta,
+    ReasoningDelta,
+    ToolOutput,
+)

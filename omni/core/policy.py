@@ -8,9 +8,10 @@ Strategy = Literal["full", "lean", "text", "guided"]  # from the least help to t
 
 
 class Policy(Struct, frozen=True, kw_only=True, rename="camel"):
-    """All but `strategy` are for `guided`."""
-
     strategy: Strategy | None = None  # None leaves it to the model's profile
+    plans: bool | None = None  # None leaves it, and the next, to the strategy
+    criticises: bool | None = None
+    # For `guided`:
     attempts: Annotated[int, Meta(gt=0)] = 30  # requests for code in one turn
     retry_temperature: Annotated[float, Meta(ge=0, le=2)] = 1.0
     context_characters: Annotated[int, Meta(ge=0)] = 900  # of facts about other code, shown beside the code to write

@@ -63,6 +63,7 @@ class Reply(Struct, frozen=True):
     replay: Replay | None = None
 
 
+Role = Literal["planner", "critic", "summariser", "classifier", "stronger"]
 Think = Literal["off", "low", "high"]
 
 

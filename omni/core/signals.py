@@ -4,9 +4,19 @@ from typing import Literal
 
 from msgspec import Struct
 
-Rung = Literal["observe", "nudge", "redirect", "step_down", "ask", "stop"]  # from the mildest
+Rung = Literal["observe", "nudge", "redirect", "step_down", "escalate", "ask", "stop"]  # from the mildest
 SignalKind = Literal[
-    "repeat", "runaway", "empty", "cut_off", "invented_tool", "invented_work", "errors", "stopped_early", "stuck"
+    "repeat",
+    "runaway",
+    "empty",
+    "cut_off",
+    "invented_tool",
+    "invented_work",
+    "errors",
+    "stopped_early",
+    "stuck",
+    "open_steps",
+    "delegation",
 ]
 
 

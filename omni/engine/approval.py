@@ -40,7 +40,9 @@ class Petition(Struct, frozen=True):
         name, command = getattr(self.arguments, "path", None), getattr(self.arguments, "command", "")
         try:
             path = None if name is None else self.context.workspace.resolve(name)
-            action = Action(self.call.name, self.tool.effect, name or "", path, command, self.is_approved)
+            action = Action(
+                self.call.name, self.tool.effect, name or "", path, command, self.is_approved, self.call.arguments
+            )
             return action, gate.decide(action)
         except Exception as error:  # whatever cannot be judged does not run
             return Action(self.call.name, self.tool.effect), Decision("deny", f"it could not be checked ({error})")
@@ -77,7 +79,7 @@ def _preview(petition: Petition, decision: Decision) -> str:
 
 
 async def _ask(turn: Turn, gate: Gate, petition: Petition, action: Action, decision: Decision, diff: str) -> str:
-    rules = [] if decision.guarded else gate.approvals.proposed(action.tool, decision.shell)
+    rules = [] if decision.guarded or decision.once else gate.approvals.proposed(action.tool, decision.shell)
     what = "file changes" if action.effect is Effect.WRITE else " and ".join(f"`{rule}`" for rule in rules)
     if rules and action.effect is Effect.WRITE:  # to a person, the tools that change files are one thing
         rules = [name for name, tool in turn.engine.executor.tools.items() if tool.effect is Effect.WRITE]
@@ -95,7 +97,9 @@ async def _ask(turn: Turn, gate: Gate, petition: Petition, action: Action, decis
     if not (answer := await turn.ask_user(question)):
         flags = " ".join(f"--allow {shlex.quote(rule)}" for rule in rules or [action.tool])
         fix = (
-            "Run Omni in a terminal" if decision.guarded else f"Use {flags}" + " or --mode auto" * (gate.mode != "auto")
+            "Run Omni in a terminal"
+            if decision.guarded or decision.once
+            else f"Use {flags}" + " or --mode auto" * (gate.mode != "auto")
         )
         why = f"{action.tool} needed approval, because {reason}, and nobody could be asked. {fix}."
         raise Refused(
@@ -116,7 +120,7 @@ def _subject(petition: Petition) -> str:
     arguments = petition.call.arguments
     if petition.tool.effect is Effect.EXTERNAL:
         return msgspec.json.format(msgspec.json.encode(arguments)).decode()
-    return str(arguments.get("url", ""))
+    return str(arguments.get("url") or arguments.get("text", ""))
 
 
 def _title(petition: Petition, action: Action, decision: Decision) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import nullcontext
 from itertools import groupby
 
 import msgspec
@@ -30,15 +31,17 @@ class Executor:
         self.toolbox, self.tools, self.context, self.gate = toolbox, toolbox.tools, context, gate
         self.room = MAX_RESULT_BYTES  # for the results of the next step, which a small window lowers
         self._share = MAX_RESULT_BYTES
+        # Held around each side effect. Children share it, so that every change is put down to the call that made it.
+        self.alone = asyncio.Lock()
         self._confiner = Confiner(gate.sandbox)
 
     async def run_all(self, turn: Turn, calls: Sequence[ToolCall]) -> list[ToolResult]:
-        """Neighbouring reads run together. Anything else waits for all before it, and runs alone."""
+        """Neighbouring reads run together, and so do agents. Anything else waits for all before it, and runs alone."""
         results: list[ToolResult] = []
         self._share = min(max(int(self.room / max(len(calls) / 2, 1)), MIN_RESULT_BYTES), MAX_RESULT_BYTES)
-        for are_reads, group in groupby(calls, self._is_read):
+        for effect, group in groupby(calls, self._effect):
             batch = list(group)
-            if are_reads and len(batch) > 1:
+            if effect in (Effect.READ, Effect.DELEGATE) and len(batch) > 1:
                 results += await self._run_together(turn, batch)
             else:
                 results += [await self.run(turn, call) for call in batch]
@@ -54,14 +57,14 @@ class Executor:
         return result
 
     def would_run(self, call: ToolCall) -> bool:
-        return self._validate(call, self.context).judge(self.gate)[1].verdict == "allow"
+        return call.name in self.tools and self._validate(call, self.context).judge(self.gate)[1].verdict == "allow"
 
     def _clip(self, text: str, limit: int) -> str:
         """Half of a secret would not be recognised later."""
         return clip(self.context.redactor.text(text), limit)
 
-    def _is_read(self, call: ToolCall) -> bool:
-        return call.name in self.tools and self.tools[call.name].effect is Effect.READ
+    def _effect(self, call: ToolCall) -> Effect | None:
+        return self.tools[call.name].effect if call.name in self.tools else None
 
     async def _run_together(self, turn: Turn, calls: list[ToolCall]) -> list[ToolResult]:
         try:
@@ -84,6 +87,11 @@ class Executor:
 
     async def _result(self, turn: Turn, call: ToolCall, approved: bool, room: int) -> ToolResult:
         """With no `room`, the result is for the harness alone."""
+        changes_things = self._effect(call) in (Effect.WRITE, Effect.EXECUTE, Effect.EXTERNAL)
+        async with self.alone if changes_things else nullcontext():
+            return await self._outcome(turn, call, approved, room)
+
+    async def _outcome(self, turn: Turn, call: ToolCall, approved: bool, room: int) -> ToolResult:
         images: list[Image] = []
         context = self._context_for(turn, call, images, room) if room else self.context
         ok = False
@@ -113,6 +121,7 @@ class Executor:
             attach=None if turn.engine.provider.info.images is False else images.append,
             show=lambda text: turn.emit(ToolOutput(call.id, text)),
             ask=turn.ask_user,
+            call_id=call.id,
         )
 
     async def _attempt(self, turn: Turn, petition: Petition) -> str:
@@ -132,7 +141,8 @@ class Executor:
     def _validate(self, call: ToolCall, context: ToolContext, approved: bool = False) -> Petition:
         if call.problem:
             raise ToolError(call.problem)
-        tool = self.tools[call.name]
+        if not (tool := self.tools.get(call.name)):
+            raise ToolError(f"There is no tool {call.name} here.")
         try:
             return Petition(call, tool, msgspec.convert(call.arguments, tool.arguments), context, approved)
         except msgspec.ValidationError as error:

@@ -61,6 +61,10 @@ class Hook:
         """The step's request failed. True means that the cause is mended, and the step starts again."""
         return False
 
+    async def on_stop(self, turn: "Turn", stop: Stop) -> bool:
+        """The driver would end the turn. True means that there is another way on, which a note has given."""
+        return False
+
     def on_signal(self, turn: "Turn", signal: Signal) -> Rung | None:
         return None
 

@@ -47,9 +47,9 @@ async def _work(turn: Turn) -> Stop:
     stop = await _first_stop(turn, lambda hook: hook.before_turn(turn))
     while not stop:
         stop = await _step(turn)
-        if not stop and _is_idle(turn):
+        if not stop and turn.is_idle:
             stop = await _first_stop(turn, lambda hook: hook.before_finish(turn))
-        if not stop and _is_idle(turn):
+        if not stop and turn.is_idle:
             stop = Stop("blocked", turn.refusal) if turn.refusal else Stop("done")
     return stop
 
@@ -72,12 +72,12 @@ async def _step(turn: Turn) -> Stop | None:
     turn.answer = "" if reply.calls else reply.text
     turn.emit(ModelReply(reply.text, reply.reasoning, reply.calls, reply.replay))
     results = await engine.executor.run_all(turn, reply.calls)
-    return step.stop or await _first_stop(turn, lambda hook: hook.after_step(turn, step, results))
-
-
-def _is_idle(turn: Turn) -> bool:
-    """The model spoke last, and nobody has anything to add."""
-    return not turn.history.awaits_model and not turn.engine.steering
+    if not step.stop:
+        return await _first_stop(turn, lambda hook: hook.after_step(turn, step, results))
+    for hook in engine.hooks:
+        if await hook.on_stop(turn, step.stop):
+            return None
+    return step.stop
 
 
 async def _first_stop(turn: Turn, point: Callable[[Hook], Awaitable[Stop | None]]) -> Stop | None:

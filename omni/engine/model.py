@@ -27,6 +27,7 @@ class Listener(Struct, frozen=True):
     cuts_off: Callable[[str], bool]  # asked now and then, about the text or the reasoning
     enough: Callable[[str], bool] | None = None  # asked at each piece of the text
     streams: bool = True
+    role: str = ""
 
 
 async def ask_model(provider: Provider, request: Request, listener: Listener) -> Reply:
@@ -96,7 +97,8 @@ async def _collect(provider: Provider, request: Request, listener: Listener) -> 
     )
     price = provider.info.price
     seconds = round(time.monotonic() - started, 3)
-    listener.emit(ModelUsage(usage, seconds, round(waited, 3), not is_counted, price.of(usage) if price else None))
+    cost = price.of(usage) if price else None
+    listener.emit(ModelUsage(usage, seconds, round(waited, 3), not is_counted, cost, listener.role))
     return Reply(
         said[Text],
         said[Reasoning],

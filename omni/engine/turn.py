@@ -26,7 +26,7 @@ from omni.core.events import (
     TurnSteer,
 )
 from omni.core.messages import Json, ToolCall, ToolMessage, Usage, UserMessage, new_id
-from omni.core.provider import Provider, Reply, Request
+from omni.core.provider import Provider, Reply, Request, Role
 from omni.core.signals import Rung, Signal
 from omni.core.tool import ToolSpec
 from omni.engine.hooks import Driver, Hook, Step, Stop
@@ -48,6 +48,7 @@ class Engine(Struct, kw_only=True):
     history: History
     sink: Callable[[Event], Event]  # returns the event as it was recorded, with any secret redacted
     ask_user: Callable[[Question], Awaitable[Answer | None]]
+    model_for: Callable[[Role, Provider], Awaitable[Provider]]  # given the main one, which is the default
     steering: deque[str]  # typed during a turn, and not yet seen by the model
 
 
@@ -55,7 +56,8 @@ class Turn:
     def __init__(self, engine: Engine, prompt: str) -> None:
         self.engine, self.history = engine, engine.history
         self.request = prompt  # with whatever the user has added since
-        self.steps = 0
+        self.aim = prompt  # the same with what hooks add, for a driver that does not read their notes
+        self.steps = self.own_input = 0  # the latter in tokens, without those of other roles
         self.usage, self.cost = Usage(), 0.0
         self.check_passed: bool | None = None
         self.answer = ""
@@ -75,16 +77,23 @@ class Turn:
         """How the project's files differ from when the turn began, through its own doing."""
         return [change for change in net_changes(self.changes) if change.is_work]
 
+    @property
+    def is_idle(self) -> bool:
+        """The model spoke last, and nobody has anything to add."""
+        return not self.history.awaits_model and not self.engine.steering
+
     def emit(self, event: Event) -> None:
         if isinstance(event, ModelUsage):
             self.usage += event.usage
             self.cost += event.cost or 0
+            self.own_input += 0 if event.role else event.usage.input
         elif isinstance(event, ToolStart):
             self.started_calls.add(event.id)
         elif isinstance(event, CheckResult):
             self.check_passed = event.passed
         elif isinstance(event, TurnSteer):
             self.request += f"\n{event.text}"
+            self.aim += f"\n{event.text}"
         self.history.apply(self.engine.sink(event))
 
     def note(self, text: str) -> None:
@@ -92,9 +101,13 @@ class Turn:
         self.emit(Note(text))
 
     def brief(self, text: str) -> None:
-        """A note that goes on holding, such as a memory. It is not said again while the model can still see it."""
+        """What holds for the whole turn, such as a memory or a skill."""
         if text not in self.guidance:
             self.guidance.append(text)
+        self.remind(text)
+
+    def remind(self, text: str) -> None:
+        """A note, unless the model can still see it."""
         said = self.engine.executor.context.redactor.text(text)
         if not any(isinstance(one, UserMessage) and said in one.text for one in self.history.messages):
             self.note(text)
@@ -123,11 +136,20 @@ class Turn:
         listener = Listener(self.emit, "Reading the prompt", self._cuts_off)
         return await ask_model(self.engine.provider, self._redacted(request), listener)
 
-    async def ask_aside(self, purpose: str, request: Request, enough: Callable[[str], bool] | None = None) -> Reply:
+    async def model(self, role: Role) -> Provider:
+        return await self.engine.model_for(role, self.engine.provider)
+
+    async def ask_aside(
+        self, purpose: str, request: Request, enough: Callable[[str], bool] | None = None, *, role: Role | None = None
+    ) -> Reply:
         """A request outside the conversation. It is stopped as soon as `enough` holds for its text."""
         await self._stop_if_spent()
-        listener = Listener(self.emit, purpose, self._cuts_off, enough, streams=False)
-        reply = await ask_model(self.engine.provider, self._redacted(request), listener)
+        listener = Listener(self.emit, purpose, self._cuts_off, enough, streams=False, role=role or "")
+        if role:  # its faults are not the main model's, so they are no signals
+            listener = msgspec.structs.replace(listener, cuts_off=lambda text: False)
+        reply = await ask_model(
+            await self.model(role) if role else self.engine.provider, self._redacted(request), listener
+        )
         last = request.messages[-1]
         said = "".join([reply.text, *(f"\n{call.name} {call.arguments}" for call in reply.calls)])
         self.emit(ModelAside(purpose, last.output if isinstance(last, ToolMessage) else last.text, said))

@@ -1,5 +1,6 @@
 """The permission step: whether a call runs, needs approval, or is refused."""
 
+import copy
 import os
 from pathlib import Path
 from typing import Literal
@@ -8,6 +9,8 @@ from msgspec import Struct
 
 from omni.config.settings import PermissionSettings
 from omni.core.events import Mode
+from omni.core.messages import Json
+from omni.core.rules import Limits
 from omni.core.tool import Effect
 from omni.safety.approvals import Approvals
 from omni.safety.places import Places
@@ -25,6 +28,7 @@ class Action(Struct, frozen=True):
     path: Path | None = None
     command: str = ""
     is_approved: bool = False  # the user named this very command, as with --check
+    arguments: Json = {}
 
 
 class Decision(Struct, frozen=True):
@@ -34,16 +38,47 @@ class Decision(Struct, frozen=True):
     reason: str
     guarded: bool = False
     shell: Verdict | None = None
+    once: bool = False  # no standing approval would answer it next time
 
 
 class Gate:
     def __init__(
         self, places: Places, mode: Mode, settings: PermissionSettings, approvals: Approvals, sandbox: Sandbox
     ) -> None:
-        self.mode, self.approvals, self.sandbox = mode, approvals, sandbox
+        self.approvals, self.sandbox = approvals, sandbox
+        self.limits: dict[str, Limits] = {}  # by whose they are
         self._places, self._settings = places, settings
+        self._mode = [mode]  # one cell, shared with every narrowed copy
+
+    @property
+    def mode(self) -> Mode:
+        return self._mode[0]
+
+    @mode.setter
+    def mode(self, mode: Mode) -> None:
+        self._mode[0] = mode
+
+    def narrowed(self, owner: str, limits: Limits) -> "Gate":
+        """A child's gate. It follows this one's mode and approvals, so it can never allow more."""
+        child = copy.copy(self)
+        child.limits = self.limits | {owner: limits}
+        return child
 
     def decide(self, action: Action) -> Decision:
+        decision = self._by_effect(action)
+        for owner, limits in self.limits.items() if decision.verdict != "deny" and not action.is_approved else ():
+            from omni.safety.limits import judged
+
+            ruling, about = judged(limits, action, decision.shell, self._places.project)
+            if ruling == "deny":
+                return Decision("deny", f"the rules of {owner} do not allow {about}", shell=decision.shell)
+            if ruling == "ask" and decision.verdict == "allow":
+                decision = Decision("ask", f"the rules of {owner} say so, for {about}", shell=decision.shell, once=True)
+        return decision
+
+    def _by_effect(self, action: Action) -> Decision:
+        if action.effect is Effect.DELEGATE:
+            return Decision("allow", "each call of the agent's is judged in its turn")
         if action.effect is Effect.SWITCH_MODE:
             if self.mode == "plan":
                 return Decision("ask", "only you can end plan mode", guarded=True)
@@ -56,11 +91,19 @@ class Gate:
             return Decision("deny", "plan mode changes nothing")
         if action.effect is Effect.EXTERNAL:
             return self._by_mode(action, "an MCP server's tool can do anything", None)
+        if action.effect is Effect.REMEMBER:
+            return self._remembering(action)
         if guard := self._guard(action):
             return Decision("ask", guard, guarded=True)
         if action.effect is Effect.READ:
             return Decision("allow", "it only reads")
         return self._by_mode(action, "it changes a file", None)
+
+    def _remembering(self, action: Action) -> Decision:
+        """Text from a web page or a file must not plant instructions in the user's other projects."""
+        if action.arguments.get("everywhere"):
+            return Decision("ask", "the model would be told it in every project", guarded=True)
+        return self._by_mode(action, "the model would be told it in later conversations", None)
 
     def _for_command(self, action: Action) -> Decision:
         from omni.safety.shell.judge import judge_command

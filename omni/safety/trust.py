@@ -15,6 +15,7 @@ from omni.core.text import encodable
 
 class _Project(Struct, omit_defaults=True):
     config: str = ""  # a hash of the settings that were accepted
+    definitions: str = ""  # and one of its agents, skills and commands
     approvals: list[str] = []
 
 
@@ -35,6 +36,14 @@ class Trust:
         """`None` withdraws the trust."""
         with self._changing(config.parent.parent) as project:
             project.config = "" if values is None else _digest(values)
+
+    def accepts_definitions(self, project: Path, digest: str) -> bool:
+        return self._project(project).definitions == digest
+
+    def accept_definitions(self, project: Path, digest: str) -> None:
+        """An empty digest withdraws the trust."""
+        with self._changing(project) as entry:
+            entry.definitions = digest
 
     def approvals(self, project: Path) -> list[str]:
         return self._project(project).approvals

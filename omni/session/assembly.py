@@ -1,44 +1,65 @@
-"""Putting an engine together: the one place that knows every part."""
+"""Putting the main engine together: the one place that knows every part."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from omni.brain.critic import Critic
+from omni.brain.planner import Planner
+from omni.brain.proposing import Proposing
+from omni.brain.skills import Skills
+from omni.brain.tasks import TaskList
+from omni.config.bundled import prompt
+from omni.config.settings import CriticSettings, PlannerSettings
 from omni.context import History
 from omni.core.events import Event, Mode
 from omni.core.provider import Provider
-from omni.engine import Engine, Executor, Hook, Toolbox, ToolSource
+from omni.core.text import encodable
+from omni.definitions.kinds import Library
+from omni.engine import Engine, Executor, Hook, Toolbox, ToolSource, Turn
+from omni.providers.choice import ModelChooser
 from omni.safety.redaction import Redactor
 from omni.safety.secrets import is_secret_path
 from omni.session.attachments import Attachments
-from omni.session.briefing import ModeNotes, standing_instructions, system_prompt
+from omni.session.briefing import FolderInstructions, ModeNotes, standing_instructions, system_prompt
 from omni.session.guarding import child_environment, make_gate
+from omni.session.nursery import Nursery, detectors
 from omni.session.questions import Questions
 from omni.session.record import Record
+from omni.session.remembering import memory_hooks, memory_tools
+from omni.session.roles import Roles
 from omni.session.setup import Setup
 from omni.steering.budgets import CostBudget, HarnessBudget, StepBudget, TimeBudget
 from omni.steering.check import Check
-from omni.steering.detectors import EmptyWords, Faults, Repeats, Runaway
+from omni.steering.escalation import Escalation
 from omni.steering.ladder import Ladder
 from omni.steering.tracking import ChangeTracker
 from omni.steering.window import Window
-from omni.strategies.adapter import Adapter, Fittings
+from omni.strategies.adapter import LEAN_TOOLS, Adapter, Fittings
+from omni.subagents.delegation import Delegation
 from omni.tools import BUILT_IN, ToolContext
 from omni.tools.shell import Shell
 from omni.workspace import Workspace
 from omni.workspace.snapshots import Snapshots
 
 if TYPE_CHECKING:
+    from omni.steering.scripts import Scripts
     from omni.tools.mcp.servers import McpServers
 
+MAX_LISTING_BYTES = 12_000  # of the agents in the prompt, and again of the skills
 
-class Surroundings(Struct, frozen=True):
+
+class Surroundings(Struct, frozen=True, kw_only=True):
     """What a session lends to the engine of its current conversation."""
 
     setup: Setup
+    library: Library
+    chooser: ModelChooser
+    roles: Roles
     record: Record
     questions: Questions
     redactor: Redactor
@@ -49,58 +70,143 @@ class Surroundings(Struct, frozen=True):
     spent: float  # by this run, in the conversations that it has left
 
 
-async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> tuple[Engine, Adapter, Window]:
-    setup, record = around.setup, around.record
-    options, settings, attended = setup.options, setup.settings, around.questions.attended
+class Assembled(Struct, frozen=True, kw_only=True):
+    """An engine, and the parts of it that slash commands speak to."""
+
+    engine: Engine
+    adapter: Adapter
+    window: Window
+    check: Check
+    delegation: Delegation
+    escalation: Escalation
+    scripts: "Scripts | None"
+    bookkeepers: Sequence[Hook]  # what a turn needs even if the main model has no part in it
+
+    def for_agent(self, name: str) -> Engine:
+        from omni.subagents.direct import DirectDriver
+
+        return replace(self.engine, driver=DirectDriver(name, self.delegation, self.check), hooks=self.bookkeepers)
+
+    async def close(self) -> None:
+        if self.scripts:
+            await self.scripts.end()
+        self.engine.executor.context.shell.close()
+        self.engine.executor.gate.sandbox.close()
+        self.engine.snapshots.blobs.close()
+
+
+async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> Assembled:
+    setup, settings, attended = around.setup, around.setup.settings, around.questions.attended
     workspace = Workspace(setup.paths.project)
     shell = Shell(workspace.root, child_environment())
     gate = make_gate(setup, mode, workspace, around.redactor)
-    context = ToolContext(workspace, shell, _is_no_secret, around.redactor, around.set_mode, {})
-    executor = Executor(Toolbox(BUILT_IN, around.outside_tools), context, gate)
     history = History()
-    for event in record.earlier:
+    for event in around.record.earlier:
         history.apply(event)
-    check = Check(options.check)
+    check, window, scripts = Check(setup.options.check), Window(), _scripts(around, shell)
+    users_hooks = [scripts] if scripts else []
+    fittings = _fittings(around, workspace, check)
+    nursery = Nursery(setup, around.library, around.roles, around.chooser, fittings, users_hooks, around.record.id)
+    delegation = Delegation(around.library.agents, nursery.engine, settings.agents.max_concurrency)
+    skills = Skills(around.library.skills, routes=settings.skills.auto_route)
+    toolbox, fittings = _with_own_tools(around, fittings, delegation, skills, provider.info.window)
+    adapter = Adapter(fittings, around.state_changed)
+    escalation = Escalation(adapter.use)
+    planner = Planner(settings.agents.planner.max_steps)
+    tasks = TaskList(planner)
+    first = [*_budgets(setup, history, around.spent), *users_hooks, ChangeTracker(), delegation]
+    briefers = [
+        *(_classifier(setup), tasks, ModeNotes(gate), skills, Attachments(window, attended=attended)),
+        *(FolderInstructions(), *memory_hooks(setup, around.chooser, lambda: engine.provider.info.adapter)),
+    ]
+    judges = [
+        check,
+        *detectors(),
+        Critic(settings.agents.critic, partial(_is_wanted, settings.agents.critic, settings.policy.criticises)),
+        Proposing(planner, tasks, partial(_is_wanted, settings.agents.planner, settings.policy.plans)),
+        Ladder(settings.steering.highest_rung, adapter.step_down, escalation.escalate),
+    ]
+    engine: Engine = Engine(
+        provider=provider,
+        driver=await adapter.meet(provider.info),
+        executor=Executor(
+            toolbox, ToolContext(workspace, shell, _is_no_secret, around.redactor, around.set_mode, {}), gate
+        ),
+        snapshots=Snapshots(workspace, setup.paths.snapshots, _is_no_secret),
+        hooks=[*first, adapter, *briefers, window, *judges, escalation, around.record],
+        history=history,
+        sink=around.sink,
+        ask_user=around.questions.ask,
+        model_for=around.roles.model_for,
+        steering=deque(),
+    )
+    if scripts:
+        scripts.start()
+    return Assembled(
+        engine=engine,
+        adapter=adapter,
+        window=window,
+        check=check,
+        delegation=delegation,
+        escalation=escalation,
+        scripts=scripts,
+        bookkeepers=[*first, check, around.record],
+    )
+
+
+def _fittings(around: Surroundings, workspace: Workspace, check: Check) -> Fittings:
+    options, settings = around.setup.options, around.setup.settings
     instructions = standing_instructions(workspace, settings.system_prompt, around.sink)
-    fittings = Fittings(
-        policy=msgspec.structs.replace(settings.policy, strategy=options.strategy or settings.policy.strategy),
-        tools={name: tool.spec for name, tool in BUILT_IN.items() if attended or name != "ask_user"},
+    return Fittings(
+        policy=replace(settings.policy, strategy=options.strategy or settings.policy.strategy),
+        tools={name: tool.spec for name, tool in BUILT_IN.items() if around.questions.attended or name != "ask_user"},
+        lean_tools=LEAN_TOOLS,
         full_system=system_prompt(workspace, instructions),
+        lean_system=prompt("system/lean"),
         instructions=instructions,
         checker=check,
         may_read=_is_no_secret,
         may_probe=not options.no_probe,
         may_use_text=settings.enable_react_fallback,
-        database=setup.paths.database,
+        database=around.setup.paths.database,
     )
-    adapter = Adapter(fittings, around.state_changed)
-    detectors = [Repeats(), Runaway(), Faults(), EmptyWords()]
-    ladder = Ladder(settings.steering.highest_rung, adapter.step_down)
-    notes, window = ModeNotes(gate), Window()
-    budgets = _budgets(setup, history.cost - around.spent)
-    engine = Engine(
-        provider=provider,
-        driver=await adapter.meet(provider.info),
-        executor=executor,
-        snapshots=Snapshots(workspace, setup.paths.snapshots, _is_no_secret),
-        hooks=[
-            *budgets,
-            ChangeTracker(),
-            adapter,
-            notes,
-            Attachments(window, attended=attended),
-            window,
-            check,
-            *detectors,
-            ladder,
-            record,
-        ],
-        history=history,
-        sink=around.sink,
-        ask_user=around.questions.ask,
-        steering=deque(),
-    )
-    return engine, adapter, window
+
+
+def _with_own_tools(
+    around: Surroundings, fittings: Fittings, delegation: Delegation, skills: Skills, window: int
+) -> tuple[Toolbox, Fittings]:
+    """A small prompt gains only what the user has added: their agents and their skills."""
+    room = min(window // 4, MAX_LISTING_BYTES)
+    (agent_tools, offered), skill_tools = delegation.tools(room), skills.tools(room)
+    added = {tool.spec.name: tool for tool in (*memory_tools(around.setup), *skill_tools, *agent_tools)}
+    unlisted = around.library.agents.keys() - offered
+    specs = {name: tool.spec for name, tool in added.items() if name not in unlisted}
+    fittings = replace(fittings, tools={**fittings.tools, **specs}, lean_tools=[*LEAN_TOOLS, "skill", *offered])
+    return Toolbox(BUILT_IN | added, around.outside_tools, unlisted), fittings
+
+
+def _is_wanted(own: PlannerSettings | CriticSettings, policy: bool | None, turn: Turn) -> bool:
+    """By default, not for a model that needs to be led, unless another plays the role; nor for a script."""
+    if (said := policy if own.enabled is None else own.enabled) is not None:
+        return said
+    return bool(own.model) or (turn.engine.driver.name != "guided" and turn.engine.provider.info.adapter != "mock")
+
+
+def _classifier(setup: Setup) -> Hook:
+    if not setup.settings.modes.auto_classify:
+        return Hook()
+    from omni.brain.classifier import Classifier
+
+    return Classifier()
+
+
+def _scripts(around: Surroundings, shell: Shell) -> "Scripts | None":
+    if not around.setup.settings.hooks:
+        return None
+    from omni.steering.scripts import Scripts
+
+    about = {"session": around.record.id, "project": encodable(str(around.setup.paths.project))}
+    return Scripts(around.setup.settings.hooks, shell, about, around.sink)
 
 
 def make_mcp_servers(setup: Setup, redactor: Redactor, warn: Callable[[str], object]) -> "McpServers | None":
@@ -114,13 +220,13 @@ def make_mcp_servers(setup: Setup, redactor: Redactor, warn: Callable[[str], obj
     return McpServers(servers, setup.environment, child_environment(), setup.paths, warn)
 
 
-def _budgets(setup: Setup, cost_before_run: float) -> list[Hook]:
+def _budgets(setup: Setup, history: History, spent: float) -> list[Hook]:
     options = setup.options
     budgets: list[Hook] = [StepBudget(options.max_steps or setup.settings.max_iterations), HarnessBudget()]
     if options.max_time:
         budgets.append(TimeBudget(options.max_time))
     if options.max_cost:
-        budgets.append(CostBudget(options.max_cost, cost_before_run))
+        budgets.append(CostBudget(options.max_cost, history.cost - spent))
     return budgets
 
 

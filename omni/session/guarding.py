@@ -25,7 +25,7 @@ MAX_SECRET_FILE_BYTES = 200_000
 
 def places_of(setup: Setup) -> Places:
     paths = setup.paths
-    state = (paths.home, paths.config, paths.database, paths.traces, paths.memory)
+    state = (paths.home, paths.config, paths.database, paths.traces, paths.memory, paths.memory_index)
     return Places(paths.project, Path.home().resolve(), [path.resolve() for path in state])
 
 

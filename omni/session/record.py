@@ -24,15 +24,17 @@ def open_index(setup: Setup) -> "Index":
 class Record(Hook):
     """As a hook it stops a turn whose events cannot be saved, so that no work is done off the record."""
 
-    def __init__(self, setup: Setup, session: str | None = None) -> None:
+    def __init__(self, setup: Setup, session: str | None = None, *, is_child: bool = False) -> None:
+        """A child's is new, and lies apart, so that it is not listed among the conversations."""
         self.id = session or new_session_id()
         self.earlier: list[Event] = []
         self.damaged = 0
         self._setup = setup
-        self._trace = Trace(setup.paths.traces / f"{self.id}.jsonl")
+        self._is_child = is_child
+        self._trace = Trace((setup.paths.child_traces if is_child else setup.paths.traces) / f"{self.id}.jsonl")
         self._enabled = setup.settings.storage.traces_enabled
         self.is_saved = False  # a conversation without a prompt leaves no file
-        if session:
+        if session and not is_child:
             contents = self._trace.resume()
             self.earlier, self.damaged = [record.event for record in contents.records], contents.damaged
         self.timeline = Timeline()
@@ -70,5 +72,6 @@ class Record(Hook):
         with suppress(StorageError):  # a failed save was reported in its turn, and the index catches up by itself
             if self.is_saved:
                 self._flush(durable=True)
+            if self.is_saved and not self._is_child:
                 await open_index(self._setup).update(self.id)
         self._trace.close()

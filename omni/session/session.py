@@ -21,6 +21,7 @@ from omni.core.events import (
     SessionStart,
     SessionState,
     ToolResult,
+    TurnEnd,
 )
 from omni.core.lines import is_command, is_prompt
 from omni.core.messages import ToolCall, new_id
@@ -29,15 +30,15 @@ from omni.core.text import count, encodable, one_line
 from omni.engine import Engine, Turn, run_turn
 from omni.providers.choice import ModelChooser
 from omni.session import slash
-from omni.session.assembly import Surroundings, assemble, make_mcp_servers
+from omni.session.assembly import Assembled, Surroundings, assemble, make_mcp_servers
 from omni.session.guarding import make_redactor
+from omni.session.library import library_of
 from omni.session.questions import Questions
 from omni.session.recall import TypedLines
 from omni.session.record import Record, open_index
+from omni.session.roles import Roles
 from omni.session.setup import Setup
-from omni.steering.window import Window
-from omni.store.trace import copy_trace
-from omni.strategies.adapter import Adapter
+from omni.store.trace import copy_trace, read_trace
 from omni.tools.bash import MAX_SECONDS
 
 if TYPE_CHECKING:
@@ -48,15 +49,17 @@ if TYPE_CHECKING:
 class Session:
     """Make one with `open`. A surface needs only `send`, `events`, `close` and the properties."""
 
-    engine: Engine
-    adapter: Adapter
-    window: Window
+    parts: Assembled
     record: Record
 
     def __init__(self, setup: Setup, *, attended: bool) -> None:
         self.setup = setup
         self._redactor = make_redactor(setup)
         self.chooser = ModelChooser(setup.options, setup.environment, setup.settings)
+        self.library, self._roles = library_of(setup), Roles(setup.settings, self.chooser)
+        self.command_table = slash.COMMANDS | {
+            name: own for name, own in slash.library.users_commands(self.library).items() if name not in slash.COMMANDS
+        }
         self._questions = Questions(self.emit, attended=attended)
         self.mcp = make_mcp_servers(setup, self._redactor, lambda text: self.emit(Notice(encodable(text), "warning")))
         self.typed = TypedLines(setup, self._redactor)
@@ -74,7 +77,7 @@ class Session:
         wanted = options.resume is not None or options.continue_last
         record = Record(setup, await session._find(options.resume) if wanted else None)
         try:
-            last = next((event for event in reversed(record.earlier) if isinstance(event, SessionState)), None)
+            last = next((e for e in reversed(record.earlier) if isinstance(e, SessionState) and not e.stands_in), None)
             provider, why = await session._first_model(last)
             # Plan mode is kept and auto is not: resuming never grants more than was asked for.
             mode: Mode = "plan" if last and last.mode == "plan" else setup.settings.modes.default
@@ -82,13 +85,17 @@ class Session:
         except BaseException:
             await record.close()
             raise
-        for warning in setup.warnings:
-            session.emit(Notice(warning, "warning"))
+        for warning in (*setup.warnings, *(f"Ignoring {fault}" for fault in session.library.faults)):
+            session.emit(Notice(encodable(warning), "warning"))
         if why:
             session.emit(Notice(f"Using {provider.info.label}: {why}. --model picks another."))
         if session.mcp:
             session.mcp.start()
         return session
+
+    @property
+    def engine(self) -> Engine:
+        return self.parts.engine
 
     @property
     def id(self) -> str:
@@ -102,7 +109,12 @@ class Session:
     def state(self) -> SessionState:
         info = self.engine.provider.info
         return SessionState(
-            info.label, self.engine.executor.gate.mode, self.engine.driver.name, info.window, info.endpoint
+            info.label,
+            self.engine.executor.gate.mode,
+            self.engine.driver.name,
+            info.window,
+            info.endpoint,
+            bool(self.parts.escalation.usual),
         )
 
     @property
@@ -112,7 +124,7 @@ class Session:
 
     @property
     def commands(self) -> list[slash.SlashCommand]:
-        return list(slash.COMMANDS.values())
+        return list(self.command_table.values())
 
     @cached_property
     def completer(self) -> "Completer":
@@ -144,7 +156,7 @@ class Session:
             case SetMode():
                 self.set_mode(command.mode)
             case Submit():
-                self._submit(Submit(encodable(command.text), command.literal or is_prompt(command.text)))
+                self._submit(Submit(encodable(command.text), command.literal or is_prompt(command.text), command.agent))
 
     async def close(self) -> None:
         self._interrupt()
@@ -153,6 +165,7 @@ class Session:
             await self.mcp.close()
         await self._end()
         self.engine.provider.close()
+        self._roles.close()
 
     def emit(self, event: Event) -> Event:
         """The one way to the disk, the screen and the model's history, and so the place where secrets are redacted."""
@@ -166,6 +179,13 @@ class Session:
     def between_turns(self) -> Turn:
         """For a command that acts on the conversation as a hook would."""
         return Turn(self.engine, "")
+
+    def outside_the_agent(self) -> Turn:
+        """With no hooks, for what the user does. What that changes is theirs, and not for /undo to take back."""
+        return Turn(msgspec.structs.replace(self.engine, hooks=()), "")
+
+    def child_transcript(self, child: str) -> list[Event]:
+        return [record.event for record in read_trace(self.setup.paths.child_traces / f"{child}.jsonl").records]
 
     @property
     def undoer(self) -> "Undoer":
@@ -182,7 +202,7 @@ class Session:
     async def set_model(self, name: str) -> None:
         old, self.engine.provider = self.engine.provider, await self.chooser.named(name, self.engine.provider)
         old.close()
-        self.engine.driver = await self.adapter.meet(self.engine.provider.info)
+        self.engine.driver = await self.parts.adapter.meet(self.engine.provider.info)
         self.emit(self.state)
         if self.attended and self.chooser.is_found_by_name(self.engine.provider.info):
             self.setup.choices.keep("model", self.state.model)
@@ -243,17 +263,20 @@ class Session:
         project = encodable(str(self.setup.paths.project))
         self.emit(SessionStart(record.id, project, resumed=bool(record.earlier)))
         around = Surroundings(
-            self.setup,
-            record,
-            self._questions,
-            self._redactor,
-            self.mcp,
-            self.emit,
-            self.set_mode,
-            lambda: self.emit(self.state),
-            self._spent,
+            setup=self.setup,
+            library=self.library,
+            chooser=self.chooser,
+            roles=self._roles,
+            record=record,
+            questions=self._questions,
+            redactor=self._redactor,
+            outside_tools=self.mcp,
+            sink=self.emit,
+            set_mode=self.set_mode,
+            state_changed=lambda: self.emit(self.state),
+            spent=self._spent,
         )
-        self.engine, self.adapter, self.window = await assemble(around, provider, mode)
+        self.parts = await assemble(around, provider, mode)
         self.emit(self.state)
         if record.damaged:
             self.emit(Notice(f"Skipped {count(record.damaged, 'damaged line')} of this conversation.", "warning"))
@@ -266,15 +289,13 @@ class Session:
             self.emit(Notice(f"This conversation was in {was_in}. It goes on in {project}.", "warning"))
 
     async def _end(self) -> None:
-        self.engine.executor.context.shell.close()
-        self.engine.executor.gate.sandbox.close()
-        self.engine.snapshots.blobs.close()
+        await self.parts.close()
         await self.record.close()
 
     def _submit(self, job: Submit) -> None:
-        if self._in_turn and not self._interrupted and job.literal:
+        if self._in_turn and not self._interrupted and job.literal and not job.agent:
             self.engine.steering.append(job.text)
-        elif self._in_turn and not job.literal and is_command(job.text) and slash.runs_during_a_turn(job.text):
+        elif self._in_turn and not job.literal and is_command(job.text) and slash.runs_during_a_turn(self, job.text):
             aside = asyncio.create_task(self._run_command(job.text))
             self._asides.add(aside)
             aside.add_done_callback(self._asides.discard)
@@ -307,13 +328,15 @@ class Session:
     async def _do(self, job: Submit) -> None:
         if not job.literal:
             await (self._run_command if is_command(job.text) else self._run_shell)(job.text)
+        elif job.agent and job.agent not in self.library.agents:
+            known = ", ".join(self.library.agents) or "none"
+            self.emit(TurnEnd("error", encodable(f"There is no agent {job.agent!r}. There are: {known}.")))
         elif job.text.strip():
             self._in_turn = True
-            await run_turn(self.engine, job.text)
+            await run_turn(self.parts.for_agent(job.agent) if job.agent else self.engine, job.text)
 
     async def _run_shell(self, line: str) -> None:
-        """With no hooks, since what it changes is the user's own work, and not for /undo to take back."""
-        command, turn = line[1:].strip(), Turn(msgspec.structs.replace(self.engine, hooks=()), "")
+        command, turn = line[1:].strip(), self.outside_the_agent()
         call = ToolCall(new_id(), "bash", {"command": command, "timeout": MAX_SECONDS}, by_user=True)
         try:
             result = await self.engine.executor.run(turn, call, approved=self.attended)

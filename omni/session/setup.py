@@ -1,5 +1,6 @@
 """Everything that a run reads before it has a model: paths, environment and settings."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -10,6 +11,8 @@ from omni.config.options import Options
 from omni.config.paths import Paths, find_paths
 from omni.config.settings import ConfigFile, Settings, merge_settings, read_config
 from omni.core.errors import ConfigError
+from omni.core.text import count
+from omni.definitions.finding import Source, digest, project_sources
 from omni.safety.trust import Trust
 
 # A project may set these without being trusted: they start nothing, redirect nothing and loosen nothing.
@@ -25,6 +28,8 @@ class Setup(Struct, frozen=True):
     uses_picked_model: bool
     warnings: tuple[str, ...]
     untrusted: ConfigFile | None  # the project's config, if it is being ignored
+    project_sources: Sequence[Source]  # its agents, skills and commands, if they are trusted
+    untrusted_sources: Sequence[Source]
 
 
 def load_setup(options: Options, project: Path | None = None) -> Setup:
@@ -50,6 +55,11 @@ def load_setup(options: Options, project: Path | None = None) -> Setup:
             warnings.append(f"{found}: ignoring permissions.denyDestructive, which only your own config can turn off.")
         files.append(own)
     warnings += [f"{file.path}: ignoring unknown {', '.join(file.unknown)}." for file in files if file.unknown]
+    folder, sources = project_sources(paths)
+    is_trusted = not sources or options.trust_project or Trust(paths.trust).accepts_definitions(folder, digest(sources))
+    if not is_trusted:
+        ignored = f"the agents, skills and commands in {folder} ({count(len(sources), 'file')})"
+        warnings.append(f"Ignoring {ignored}: they are not trusted, or have changed. Read them, then run `omni trust`.")
     choices = Choices(paths.choices, merge_settings(files[0].values))
     picked = choices.as_config()
     is_named = options.model or options.base_url or environment.keys() & {"OMNI_ADAPTER", "OMNI_MODEL"}
@@ -57,4 +67,15 @@ def load_setup(options: Options, project: Path | None = None) -> Setup:
     if is_named or is_resumed or any(file.values.keys() & {"adapter", "model"} for file in files[1:]):
         picked = {key: value for key, value in picked.items() if key == "ui"}
     settings = merge_settings(files[0].values, picked, *(file.values for file in files[1:]))
-    return Setup(options, paths, environment, settings, choices, "model" in picked, tuple(warnings), untrusted)
+    return Setup(
+        options,
+        paths,
+        environment,
+        settings,
+        choices,
+        "model" in picked,
+        tuple(warnings),
+        untrusted,
+        sources * is_trusted,
+        sources * (not is_trusted),
+    )

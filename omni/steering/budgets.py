@@ -13,8 +13,9 @@ MAX_HARNESS_CALLS = 2000
 class StepBudget(Hook):
     """Ends a turn that has used its steps, unless a person grants as many again."""
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, *, is_agents: bool = False) -> None:
         self._limit = self._allowed = limit
+        self._setting = "The agent's maxIterations" if is_agents else "--max-steps"
 
     async def before_turn(self, turn: Turn) -> None:
         self._allowed = self._limit
@@ -27,7 +28,7 @@ class StepBudget(Hook):
         if answer and answer.choice == "y":
             self._allowed += self._limit
             return None
-        return Stop("unfinished", f"Reached the limit of {count(turn.steps, 'step')}. --max-steps raises it.")
+        return Stop("unfinished", f"Reached the limit of {count(turn.steps, 'step')}. {self._setting} raises it.")
 
 
 class TimeBudget(Hook):
@@ -51,15 +52,18 @@ class CostBudget(Hook):
 
     def __init__(self, dollars: float, spent: float) -> None:
         self._dollars, self._spent = dollars, spent
+        self._unpriced = 0
 
     async def before_turn(self, turn: Turn) -> Stop | None:
-        info = turn.engine.provider.info
+        info, self._unpriced = turn.engine.provider.info, turn.history.unpriced
         if info.price:
             return await self.before_request(turn)
         setting = f'providers.{info.adapter}.prices to {{"{info.name}": {{"input": USD, "output": USD}}}}'
         return Stop("error", f"--max-cost needs the price of {info.name}. Set {setting}, for a million tokens.")
 
     async def before_request(self, turn: Turn) -> Stop | None:
+        if turn.request and turn.history.unpriced > self._unpriced:
+            return Stop("error", "--max-cost needs the price of every model that is used. Set providers.NAME.prices.")
         if turn.history.cost - self._spent < self._dollars:
             return None
         return Stop("unfinished", f"Reached the limit of ${self._dollars:g}. --max-cost raises it.")

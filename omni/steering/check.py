@@ -41,7 +41,7 @@ class Check(Hook):
 
     async def after_call(self, turn: Turn, call: ToolCall, result: ToolResult) -> ToolResult:
         tool = turn.engine.executor.tools.get(call.name)
-        if tool and tool.effect not in (Effect.READ, Effect.FETCH) and not call.by_harness:
+        if tool and tool.effect not in (Effect.READ, Effect.FETCH, Effect.REMEMBER) and not call.by_harness:
             self._latest = None
         return result
 
@@ -77,7 +77,7 @@ class Check(Hook):
         return run
 
     async def before_finish(self, turn: Turn) -> Stop | None:
-        if not (self.given or turn.work) or not (run := await self.run(turn)):
+        if not (turn.is_idle and (self.given or turn.work)) or not (run := await self.run(turn)):
             return None
         from omni.steering.checks.failures import excerpt
 

@@ -116,19 +116,26 @@ class EmptyWords(Hook):
         self._wrote |= any(one.ok and turn.engine.executor.tools[one.name].effect is Effect.WRITE for one in results)
 
     async def before_finish(self, turn: Turn) -> Stop | None:
-        if self._led or turn.refusal or turn.engine.executor.gate.mode == "plan":
+        if self._led or turn.refusal or not turn.is_idle or turn.engine.executor.gate.mode == "plan":
             return None
         text = re.sub(_DENIES, "", turn.answer.replace("’", "'")).strip()
         used = {c.name for one in turn.history.messages if isinstance(one, AssistantMessage) for c in one.calls}
-        ran, changed = "bash" in used, self._wrote or bool(turn.changes) or len(turn.history.prompts) > 1
+        has_helpers = any(
+            one.effect is Effect.DELEGATE for name, one in turn.engine.executor.tools.items() if name in used
+        )
+        ran, changed = "bash" in used or has_helpers, self._wrote or bool(turn.changes) or len(turn.history.prompts) > 1
         last = re.split(r"(?<=[.!?])\s+|\n", text)[-1]
         if not ran and (re.search(_CLAIMS_A_RUN, text) or (not changed and self._claims_a_change(turn, text))):
             turn.signal(Signal("invented_work", "The model reported work that it has not done."))
         elif re.search(_ANNOUNCES, last) and not re.search(_OFFERS, last):
             turn.signal(Signal("stopped_early", "The model announced a step, and stopped."))
-        elif turn.engine.driver.name != "full" and not turn.changes and "```" in text and asks_for_change(turn.request):
+        elif self._only_shows_code(turn, text):
             turn.signal(Signal("stopped_early", "The model showed code, and changed no file."))
         return None
+
+    def _only_shows_code(self, turn: Turn, text: str) -> bool:
+        could_write = turn.engine.driver.name != "full" and "edit" in turn.engine.executor.tools
+        return could_write and not turn.changes and "```" in text and asks_for_change(turn.request)
 
     def _claims_a_change(self, turn: Turn, text: str) -> bool:
         # An answer about text that was pasted into the prompt needs no file.

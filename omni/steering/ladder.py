@@ -13,6 +13,7 @@ from omni.engine import Hook, Step, Stop, Turn
 RUNGS: tuple[Rung, ...] = get_args(Rung)
 FORGIVE_AFTER = 10  # steps without a signal
 # What the first, second and later signals of a kind lead to. With nobody to ask, "ask" stops.
+# A stronger model, if there is one, is tried before anybody is asked.
 _CLIMBS: dict[SignalKind, tuple[Rung, ...]] = {
     "repeat": ("nudge", "redirect", "step_down", "ask"),
     "runaway": ("redirect", "step_down", "ask"),
@@ -23,14 +24,21 @@ _CLIMBS: dict[SignalKind, tuple[Rung, ...]] = {
     "errors": ("nudge", "step_down", "redirect", "ask"),
     "stopped_early": ("nudge", "step_down", "ask"),
     "stuck": ("redirect", "step_down", "ask"),
+    "open_steps": ("nudge", "redirect", "step_down", "ask"),
+    "delegation": ("redirect", "ask"),
 }
 
 
 class Ladder(Hook):
     """Goes after the detectors, so that it acts on a signal in the step that raised it."""
 
-    def __init__(self, highest: Rung, step_down: Callable[[Turn, str], Awaitable[bool]]) -> None:
-        self._highest, self._step_down = highest, step_down
+    def __init__(
+        self,
+        highest: Rung,
+        step_down: Callable[[Turn, str], Awaitable[bool]],
+        escalate: Callable[[Turn], Awaitable[bool]] | None,
+    ) -> None:
+        self._highest, self._step_down, self._escalate = highest, step_down, escalate
         self._counts: Counter[SignalKind] = Counter()
         self._pending: list[tuple[Signal, Rung]] = []
         self._last_signalled = 0
@@ -54,6 +62,18 @@ class Ladder(Hook):
     async def before_finish(self, turn: Turn) -> Stop | None:
         return await self._act(turn)
 
+    async def on_stop(self, turn: Turn, stop: Stop) -> bool:
+        may = stop.status == "unfinished" and RUNGS.index(self._highest) >= RUNGS.index("escalate")
+        return may and await self._escalated(turn, Signal("stuck", stop.reason))
+
+    async def _escalated(self, turn: Turn, signal: Signal) -> bool:
+        if turn.refusal or not (self._escalate and await self._escalate(turn)):
+            return False
+        self._counts.clear()
+        turn.emit(Intervention(signal.kind, "escalate", signal.detail))
+        turn.note(prompt("steering/escalated", why=signal.detail))
+        return True
+
     async def _act(self, turn: Turn) -> Stop | None:
         if not self._pending:
             return None
@@ -62,6 +82,10 @@ class Ladder(Hook):
         if turn.engine.steering:
             rung = "observe"  # the user is steering, and knows better
         if rung == "step_down" and not await self._step_down(turn, signal.detail):
+            rung = "redirect"
+        if rung in ("escalate", "ask") and await self._escalated(turn, signal):
+            return None
+        if rung == "escalate":
             rung = "redirect"
         if rung == "ask":
             rung = await self._ask(turn, signal)

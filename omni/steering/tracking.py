@@ -19,7 +19,9 @@ SLOW_SCAN_SECONDS = 0.5
 class ChangeTracker(Hook):
     """Looks just before and just after a call, so that what the user does in between is never taken for the agent's."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, saves: bool = True) -> None:
+        """A child's leaves saving to its parent's, since a sibling may be in the middle of a scan."""
+        self._saves = saves
         self._call: ToolCall | None = None
         self._named: dict[str, Entry | None] | None = None  # what a file tool is about to change
         self._scan: asyncio.Future[list[FileChange]] | None = None
@@ -47,7 +49,7 @@ class ChangeTracker(Hook):
     async def after_turn(self, turn: Turn, stop: Stop) -> None:
         with suppress(StorageError):  # the turn has reported it already, or the next will
             await self._record(turn)  # a call that was interrupted
-            if not self._scan:
+            if self._saves and not self._scan:
                 turn.engine.snapshots.save()
         if self._call:  # a later look would take the user's changes for this call's
             self._call = None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from omni.config.bundled import prompt
 from omni.context.fitting import BYTES_PER_TOKEN, call_line, masked, parts_of, recent_start, size_of, transcript
-from omni.core.errors import ContextOverflow, OmniError, ProviderError
+from omni.core.errors import ConfigError, ContextOverflow, OmniError, ProviderError
 from omni.core.events import Compacted, Masked, Notice, ToolResult
 from omni.core.messages import AssistantMessage, ToolMessage, UserMessage
 from omni.core.provider import Request, Sampling
@@ -60,12 +60,12 @@ class Window(Hook):
             return Stop(
                 "unfinished", f"A window of {self.size(turn):,} tokens cannot hold even one step. Raise --context."
             )
-        self._sent = used, turn.usage.input, turn.history.estimated
+        self._sent = used, turn.own_input, turn.history.estimated
         return None
 
     async def after_step(self, turn: Turn, step: Step, results: Sequence[ToolResult]) -> None:
         self._overflows = 0
-        sent, counted = self._sent[0], turn.usage.input - self._sent[1]
+        sent, counted = self._sent[0], turn.own_input - self._sent[1]
         if sent and counted and turn.history.estimated == self._sent[2]:
             self._ratio, self._is_calibrated = min(max(sent / counted, 1.5), 4.5), True
             if sent / counted > 10 and counted > 1000 and not self._has_warned:
@@ -198,13 +198,14 @@ class Window(Hook):
     async def _summary(self, turn: Turn, before: int, room: int) -> str:
         old = turn.history.messages[:before]
         tokens = min(int(room * SUMMARY / self._ratio), 2000)
-        asked = prompt("window/summarise", transcript=transcript(old, int(room * 0.6)), words=tokens // 2)
-        request = Request("", [UserMessage(asked)], sampling=Sampling(max_tokens=tokens), brief=True)
         try:
-            reply = await turn.ask_aside("Compacting the conversation", request)
+            room = min(room, int((await turn.model("summariser")).info.window * BYTES_PER_TOKEN))
+            asked = prompt("window/summarise", transcript=transcript(old, int(room * 0.6)), words=tokens // 2)
+            request = Request("", [UserMessage(asked)], sampling=Sampling(max_tokens=tokens), brief=True)
+            reply = await turn.ask_aside("Compacting the conversation", request, role="summariser")
             if summary := reply.text.rpartition("</think>")[2].strip():
                 return summary
-        except ProviderError as error:
+        except (ProviderError, ConfigError) as error:
             turn.emit(
                 Notice(f"No summary could be made, so the last calls are listed in its place: {error}", "warning")
             )

@@ -1,19 +1,20 @@
 """Keeping the right driver on the engine: probing on first contact, and stepping down when a model struggles."""
 
-from collections.abc import Callable, Mapping
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
+from weakref import WeakValueDictionary
 
 import msgspec
 from msgspec import Struct
 
-from omni.config.bundled import prompt
 from omni.core.errors import ConfigError, StorageError
 from omni.core.events import Notice
 from omni.core.policy import Policy, Strategy
 from omni.core.profile import Profile
-from omni.core.provider import ModelInfo
+from omni.core.provider import ModelInfo, Provider
 from omni.core.text import columns
 from omni.core.tool import ToolSpec
 from omni.engine import Driver, Hook, Stop, Turn
@@ -31,6 +32,7 @@ STRATEGIES: dict[Strategy, str] = {
     "guided": "Omni finds the code and runs the tests, and the model only writes",
 }
 LEAN_TOOLS = ("read_file", "edit", "write_file", "grep", "bash")
+_probing: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
 
 
 class Fittings(Struct, frozen=True, kw_only=True):
@@ -38,7 +40,10 @@ class Fittings(Struct, frozen=True, kw_only=True):
 
     policy: Policy
     tools: Mapping[str, ToolSpec]
+    lean_tools: Sequence[str]
     full_system: str
+    lean_system: str
+    role: str = ""  # an agent's own prompt, which the two above hold already
     instructions: str
     checker: "Checker"
     may_read: Callable[[str], bool]
@@ -56,14 +61,14 @@ class Adapter(Hook):
         self._must_probe = self._stepped_down = self._is_fixed = False
         self._why = ""
 
-    async def meet(self, model: ModelInfo) -> Driver:
-        """The driver to start a model with. Sends it no request."""
-        fittings = self._fittings
-        self._is_fixed = bool(fittings.policy.strategy) or needs_no_probe(model)
+    async def meet(self, model: ModelInfo, *, stands_in: bool = False) -> Driver:
+        """The driver to start a model with. Sends it no request. A fixed strategy is not for one that stands in."""
+        fittings, chosen = self._fittings, None if stands_in else self._fittings.policy.strategy
+        self._is_fixed = bool(chosen) or needs_no_probe(model)
         self._profile, self._must_probe = None, False
         if self._is_fixed:
-            self._why = "you chose it" if fittings.policy.strategy else "this model is known to need no help"
-            return self._driver(fittings.policy.strategy or "full")
+            self._why = "you chose it" if chosen else "this model is known to need no help"
+            return self._driver(chosen or "full")
         if fittings.database.exists():
             from omni.store.profiles import load_profile
 
@@ -76,10 +81,28 @@ class Adapter(Hook):
 
     async def before_turn(self, turn: Turn) -> None:
         self._stepped_down = False
-        if self._must_probe:
-            turn.emit(Notice(f"First contact with {turn.engine.provider.info.name}: measuring what it can do."))
+        await self._probe_if_new(turn)
+
+    async def use(self, turn: Turn, provider: Provider, stands_in: bool) -> None:
+        """Changes the model in the middle of a turn."""
+        await self.after_turn(turn, Stop("unfinished"))
+        turn.engine.provider = provider
+        self._swap(turn, await self.meet(provider.info, stands_in=stands_in))
+        if stands_in:
+            await self._probe_if_new(turn, stands_in=True)
+
+    async def _probe_if_new(self, turn: Turn, *, stands_in: bool = False) -> None:
+        if not self._must_probe:
+            return
+        model = turn.engine.provider.info
+        async with _probing.setdefault((asyncio.get_running_loop(), model.label), asyncio.Lock()):
+            driver = await self.meet(model, stands_in=stands_in)  # another child may have probed it meanwhile
+            if not self._must_probe:
+                self._swap(turn, driver)
+                return
+            turn.emit(Notice(f"First contact with {model.name}: measuring what it can do."))
             await self.probe(turn)
-            turn.emit(Notice(f"Using the {turn.engine.driver.name} strategy: {self._why}. /profile says more."))
+        turn.emit(Notice(f"Using the {turn.engine.driver.name} strategy: {self._why}. /profile says more."))
 
     async def after_turn(self, turn: Turn, stop: Stop) -> None:
         if isinstance(driver := turn.engine.driver, Hook):
@@ -164,7 +187,8 @@ class Adapter(Hook):
             return self._text(fittings.instructions)
         from omni.strategies.guided.driver import GuidedDriver
 
-        return GuidedDriver(fittings.policy, fittings.checker, fittings.instructions, fittings.may_read)
+        instructions = f"{fittings.role}\n\n{fittings.instructions}".strip()
+        return GuidedDriver(fittings.policy, fittings.checker, instructions, fittings.may_read)
 
     def _lean(self, instructions: str = "") -> NativeDriver:
         return NativeDriver("lean", *self._little(instructions), self._without_tools)
@@ -173,5 +197,5 @@ class Adapter(Hook):
         return TextDriver(*self._little(instructions))
 
     def _little(self, instructions: str) -> tuple[str, list[ToolSpec]]:
-        tools = [self._fittings.tools[name] for name in LEAN_TOOLS if name in self._fittings.tools]
-        return f"{prompt('system/lean')}\n\n{instructions}".strip(), tools
+        tools = [self._fittings.tools[name] for name in self._fittings.lean_tools if name in self._fittings.tools]
+        return f"{self._fittings.lean_system}\n\n{instructions}".strip(), tools

@@ -8,19 +8,20 @@ from omni.core import events as ev
 from omni.core.messages import Json
 from omni.core.text import count, one_line, printable
 
-_SUBJECTS = ("command", "pattern", "path", "url", "task", "question")
+_SUBJECTS = ("command", "pattern", "path", "url", "task", "question", "name", "text")
 _RUNGS = {
     "observe": "Noted.",
     "nudge": "Nudged it.",
     "redirect": "Told it to change course.",
     "step_down": "Giving it more help.",
+    "escalate": "Handed it on.",
 }
 LONG_TURN_SECONDS = 15  # after this the user may have looked away, so its end or a question rings the bell
 
 
 class Line(Struct, frozen=True):
     text: str
-    tone: Literal["quiet", "good", "bad", "steer", "warning", "error"] = "quiet"
+    tone: Literal["quiet", "good", "bad", "steer", "doubt", "warning", "error"] = "quiet"
 
 
 def event_line(event: ev.Event) -> Line | None:
@@ -38,7 +39,22 @@ def event_line(event: ev.Event) -> Line | None:
             return Line("Summarised the earlier conversation, to make room.")
         case ev.CheckResult():
             return _check_line(event)
+        case ev.Critique() if event.verdict == "ok":
+            return Line("The critic found no fault", "good")
+        case ev.Critique():
+            heading = "The critic has concerns" if event.verdict == "concern" else "The critic rejects this"
+            lines = [heading + ", so the model tries again" * event.retries, *(f"- {one}" for one in event.issues)]
+            return Line("\n".join(lines), "steer" if event.retries else "doubt")
+        case ev.Recalled():
+            return Line("\n".join(f"Recalled {key}: {one_line(text, 200)}" for key, text in event.memories.items()))
     return None
+
+
+def plan_heading(plan: ev.Plan) -> str:
+    if plan.state == "proposed":
+        return "Plan"
+    done = f"{sum(step.state == 'done' for step in plan.steps)} of {len(plan.steps)} done"
+    return f"Plan · {done}" + " · /tasks start goes on" * (plan.state == "paused")
 
 
 def _check_line(check: ev.CheckResult) -> Line:

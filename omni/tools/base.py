@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
 from msgspec import Struct
-from msgspec.structs import fields
+from msgspec.structs import fields, replace
 
 from omni.config.bundled import prompt
 from omni.core.commands import Answer
@@ -44,6 +44,7 @@ class ToolContext(Struct, frozen=True):
     attach: Callable[[Image], None] | None = None  # adds an image to the result; `None` if the model takes none
     show: Callable[[str], None] = lambda text: None  # live output, for the user
     ask: Callable[[Question], Awaitable[Answer | None]] = _ask_nobody
+    call_id: str = ""
 
 
 AnyTool = Tool[ToolContext]
@@ -52,12 +53,23 @@ AnyTool = Tool[ToolContext]
 def tool(
     effect: Effect, preview: Callable[[Any, ToolContext], str] | None = None
 ) -> Callable[[Callable[[Arguments, ToolContext], Awaitable[str]]], AnyTool]:
-    def declare(run: Callable[[Arguments, ToolContext], Awaitable[str]]) -> AnyTool:
-        arguments = run.__annotations__["args"]
-        spec = ToolSpec(run.__name__, prompt(f"tools/{run.__name__}"), _schema(arguments))
-        return Tool(spec, effect, arguments, run, preview)
+    def decorate(run: Callable[[Arguments, ToolContext], Awaitable[str]]) -> AnyTool:
+        name = run.__name__
+        return replace(
+            declare(name, prompt(f"tools/{name}"), effect, run.__annotations__["args"], run), preview=preview
+        )
 
-    return declare
+    return decorate
+
+
+def declare(
+    name: str,
+    description: str,
+    effect: Effect,
+    arguments: type[Arguments],
+    run: Callable[[Arguments, ToolContext], Awaitable[str]],
+) -> AnyTool:
+    return Tool(ToolSpec(name, description, _schema(arguments)), effect, arguments, run)
 
 
 def _schema(kind: Any) -> Json:

@@ -130,8 +130,9 @@ class Shell:
         seconds: float,
         show: Callable[[str], None] | None = None,
         launch: Launch | None = None,
+        stdin: int = subprocess.DEVNULL,
     ) -> Finished:
-        process = await self.start(argv, show, launch)
+        process = await self.start(argv, show, launch, stdin)
         code = None
         try:
             await process.wait(seconds)
@@ -143,7 +144,13 @@ class Shell:
             self._forget_ended()
         return Finished(process.capture.text(), code, process.capture.size)
 
-    async def start(self, argv: Sequence[str], show: Callable[[str], None] | None, launch: Launch | None) -> Process:
+    async def start(
+        self,
+        argv: Sequence[str],
+        show: Callable[[str], None] | None,
+        launch: Launch | None,
+        stdin: int = subprocess.DEVNULL,
+    ) -> Process:
         launch = launch or self._unconfined
         starting = asyncio.get_running_loop().subprocess_exec(
             lambda: _Capture(show),
@@ -153,7 +160,7 @@ class Shell:
             env=launch.environment,
             pass_fds=launch.descriptors,
             preexec_fn=launch.prepare,
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )

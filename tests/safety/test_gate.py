@@ -87,7 +87,7 @@ def touch(name):
 
 @pytest.mark.parametrize(("answer", "again", "later"), [("y", "y", "y"), ("a", "", "y"), ("p", "", "")])
 async def test_how_long_an_approval_lasts(omni, server, answer, again, later):
-    server.script(touch("a"), touch("b"), "Done.", touch("c"))
+    server.script(touch("a"), touch("b"), "Done.", "VERDICT=ok", touch("c"))
     await omni.turn(answers=answer + again)
     await omni.turn(answers=later, attended=True)
     assert sorted(path.name for path in omni.project.iterdir()) == ["a", "b", "c"]
@@ -108,7 +108,7 @@ async def test_a_guarded_question_offers_no_standing_approval(omni, server):
 
 
 async def test_permissions_lists_and_revokes(omni, server):
-    server.script(touch("a"), "Done.", touch("b"))
+    server.script(touch("a"), "Done.", "VERDICT=ok", touch("b"))
     async with omni.session(attended=True, allow=("npm test",)) as chat:
         await chat.say("go", "p")
         rows = [" ".join(row.split()) for row in (await chat.say("/permissions")).said.split("\n")]

@@ -199,7 +199,7 @@ async def test_an_overflow_is_survived_when_the_estimate_was_far_too_low(omni, s
         strict(server, [call("bash", command=f"seq {n}000 {n}200") for n in range(1, 7)], 1.5, 2 * WINDOW)
         events = await chat.say("Go on.")
         assert events.end.status == "done" and "window was full" in events.said
-        assert chat.session.window.size(chat.session.between_turns()) > 1.5 * WINDOW
+        assert chat.session.parts.window.size(chat.session.between_turns()) > 1.5 * WINDOW
 
 
 async def test_a_prompt_that_never_fitted_does_not_spoil_the_next(omni, server):

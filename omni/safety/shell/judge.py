@@ -48,9 +48,18 @@ def judge_command(command: str, places: Places) -> Verdict:
     is_understood = script.is_simple and line == command and has_only_known_syntax(line)
     guard = _shown(judge.guard or judge.limit_reached())
     reason = guard or _shown(judge.reason) or _form_objection(line, script.commands, is_understood=is_understood)
-    if not reason:
-        return Verdict("read-only", "it only reads the project's files", parts=(), uses_git=judge.uses_git)
-    return Verdict("ask", reason, guard, tuple(judge.parts) if is_understood else None, judge.uses_git)
+    is_known = not any(UNKNOWN in text for text in (*judge.commands, *(path for _, path in judge.redirects)))
+    return Verdict(
+        "ask" if reason else "read-only",
+        reason or "it only reads the project's files",
+        guard,
+        tuple(judge.parts) if is_understood else None,
+        judge.uses_git,
+        tuple(judge.commands),
+        tuple(judge.programs),
+        tuple(judge.redirects),
+        is_understood and is_known and not judge.limit_reached(),
+    )
 
 
 def _shown(reason: str) -> str:
@@ -74,6 +83,9 @@ class _Judge:
     def __init__(self, places: Places) -> None:
         self.reason = self.guard = ""
         self.parts: list[Part] = []
+        self.commands: list[str] = []
+        self.programs: list[str] = []
+        self.redirects: list[tuple[bool, str]] = []
         self.uses_git = False
         self.is_flat = False  # the line has no branch or subshell that could skip or undo a `cd`
         self._locator = Locator(places)
@@ -106,6 +118,7 @@ class _Judge:
         objections = [self._visit_redirect(redirect) for redirect in command.redirects]
         documents = [one.target for one in command.redirects if one.operator.startswith("<<")]
         piped = [text for document in documents for text in self._expander.texts(document)] or piped
+        self.commands.append(" ".join([*map(spelling, command.assignments), *arguments]))
         call = unwrap(arguments)
         objection = self._visit_call(call, depth, piped)
         if call.wrappers or arguments[:1] != [call.program]:
@@ -141,6 +154,8 @@ class _Judge:
             if target == "/dev/null" or (redirect.operator in (">&", "<&") and (target.isdecimal() or target == "-")):
                 continue
             self.guard = self.guard or naming_guard([target], self._locator)
+            places = [path for path, _ in self._locator.locate(target)] if UNKNOWN not in target else [target]
+            self.redirects += [(">" in redirect.operator, path) for path in places]
             if ">" in redirect.operator:
                 if is_device(target, self._locator):
                     raise _DeniedError(f"it overwrites the device {target}")
@@ -153,6 +168,7 @@ class _Judge:
     def _visit_call(self, call: Invocation, depth: int, piped: Sequence[str]) -> str:
         """Returns why the program does more than read the project, if it does."""
         self.uses_git |= call.program == "git"
+        self.programs.append(" ".join([call.program, *call.arguments]))
         for folder in call.folders:
             self._locator.enter(folder, is_certain=False, must_succeed=False)
         if "xargs" in call.wrappers:

@@ -18,3 +18,8 @@ class Verdict(Struct, frozen=True):
     guard: str = ""  # the same, for what asks even in auto mode: a secret, a protected path, the user's other files
     parts: tuple[Part, ...] | None = None  # `None` if the line could run something that is not among its parts
     uses_git: bool = False  # one of its commands is git itself
+    # For an agent's rules:
+    commands: tuple[str, ...] = ()  # each simple command, at any depth
+    programs: tuple[str, ...] = ()  # what each comes to, without its wrappers and its program's folder
+    redirects: tuple[tuple[bool, str], ...] = ()  # whether it writes, and the real path
+    is_spelled_out: bool = False  # nothing runs or is redirected but what these show

@@ -37,10 +37,10 @@ class GuidedDriver(Hook):
         """Its prompts are its own, and small whatever the length of the conversation."""
 
     async def step(self, turn: Turn) -> Step:
-        if self._request != turn.request:  # the user has added to it
+        if self._request != turn.aim:  # the user has added to it
             await self._drop_script()
         if not self._script or not (step := await anext(self._script, None)):
-            self._script, self._request = self._play(turn), turn.request
+            self._script, self._request = self._play(turn), turn.aim
             step = await anext(self._script)
         return step
 
@@ -56,25 +56,26 @@ class GuidedDriver(Hook):
         self._script = self._trials = None
 
     async def _play(self, turn: Turn) -> AsyncGenerator[Step, None]:
-        if (asked := _RUN.fullmatch(turn.request)) and (command := asked["command"] or self._checker.command(turn)):
+        if (asked := _RUN.fullmatch(turn.aim)) and (command := asked["command"] or self._checker.command(turn)):
             yield Step(AssistantMessage("", calls=(ToolCall(new_id(), "bash", {"command": command}),)), led=True)
             output = next(one.output for one in reversed(turn.history.messages) if isinstance(one, ToolMessage))
             yield Step(AssistantMessage(fenced("", clip(output, 4000))), led=True)
             return
         turn.emit(Waiting("Looking through the project"))
-        task = Task(turn.request, self._checker.given)
+        task = Task(turn.aim, self._checker.given)
         project = await asyncio.to_thread(self._survey, turn, task)
         # With a check that must pass, a request is work unless it reads as a question.
         is_work = task.is_change or (self._checker.given and not task.is_question)
-        if not is_work or turn.engine.executor.gate.mode == "plan":
-            yield await answer(turn, task, project, self._instructions)
+        executor, instructions = turn.engine.executor, "\n\n".join([self._instructions, *turn.guidance]).strip()
+        if not is_work or executor.gate.mode == "plan" or not executor.tools.keys() & {"edit", "write_file"}:
+            yield await answer(turn, task, project, instructions)
             return
         if reason := obstacle(task, project):
             yield Step(AssistantMessage("Nothing was changed."), led=True, stop=Stop("unfinished", reason))
             return
         self._trials = Trials(turn, self._checker, project)
         recent = _last_changed(turn, project) if _FOLLOWS_UP.match(task.text) else []
-        writer = Writer(turn, self._policy, task, project, self._instructions)
+        writer = Writer(turn, self._policy, task, project, instructions)
         async for step in Attempts(writer, self._trials, recent).run():
             yield step
 

@@ -18,6 +18,7 @@ from omni.strategies.guided.task import Task
 from omni.workspace.code.map import ProjectMap
 from omni.workspace.code.outline import Outline
 from omni.workspace.code.syntax import syntax_error
+from omni.workspace.instructions import nested_instructions
 
 PREAMBLE_CHARACTERS = 700  # with no fence by then, none is coming
 NEW_CODE_CHARACTERS = 1800
@@ -50,7 +51,9 @@ class Writer(Struct, frozen=True):
 
         # One short exchange shows the form far better than any instruction, and the server reads it only once.
         example = (UserMessage(prompt("guided/example")), AssistantMessage(prompt("guided/example-reply")))
-        system = f"{prompt('guided/system')}\n\n{self.instructions}".strip()
+        workspace = self.turn.engine.executor.context.workspace
+        nested = nested_instructions(workspace, workspace.resolve(job.path).parent)
+        system = "\n\n".join(filter(None, [prompt("guided/system"), self.instructions, *nested]))
         request = Request(system, [*example, *exchange], sampling=sampling, brief=True)
         reply = await self.turn.ask_aside(f"Writing {job.title}", request, enough)
         code, whole = code_in(reply.text, job.name, known)

@@ -21,4 +21,6 @@ def answer_from(line: str, question: Question) -> Answer | None:
 def how_to_answer(question: Question) -> str:
     if not question.takes_text:
         return "Type one of the letters. After n you may add a reason for the model."
+    if question.draft:
+        return "Type the new text. End a line with \\ to add another."
     return "Type a number, or an answer of your own." if len(question.choices) > 1 else "Type your answer."

@@ -5,8 +5,17 @@ import sys
 from typing import TextIO
 
 from omni.core import events as ev
-from omni.core.text import printable, revealed
-from omni.surfaces.wording import call_subject, duration, event_line, failure_gist, turn_cost, turn_outcome
+from omni.core.plans import as_checklist
+from omni.core.text import one_line, printable, revealed
+from omni.surfaces.wording import (
+    call_subject,
+    duration,
+    event_line,
+    failure_gist,
+    plan_heading,
+    turn_cost,
+    turn_outcome,
+)
 
 SLOW_SECONDS = 3  # a shorter wait is not worth a line
 REMINDER_SECONDS = 30
@@ -18,6 +27,7 @@ class Printer:
     def __init__(self, words: TextIO | None) -> None:
         self._words = words
         self._streamed = self._mid_line = False
+        self._agents: dict[str, str] = {}  # by child
         self._reminder: asyncio.TimerHandle | None = None
 
     def show(self, event: ev.Event) -> None:
@@ -39,6 +49,13 @@ class Printer:
             case ev.CommandOutput():
                 self._end_line()
                 self._say(event.text + "\n")
+            case ev.ChildStart():
+                self._agents[event.child] = event.agent
+                self._progress(f"{event.agent} starts: {one_line(event.task, 100)}")
+            case ev.ChildEvent(event=ev.ToolStart() | ev.ToolResult(ok=False)):
+                self._progress(f"  {self._agents.get(event.child)} {_line(event.event)}")
+            case ev.ChildEnd():
+                self._progress(f"{self._agents.pop(event.child, 'An agent')} ends: {event.reason or event.status}")
             case _:
                 self._progress(_line(event))
 
@@ -81,6 +98,11 @@ def _line(event: ev.Event) -> str:
             between = "\n" if event.takes_text else "  "  # the model's choices may be whole sentences
             choices = between.join(f"[{choice.key}] {choice.label}" for choice in event.choices)
             return revealed("\n".join(filter(None, [detail, event.title + why, choices])))
+        case ev.Plan(state="running"):
+            now = [f"step {number}: {one.text}" for number, one in enumerate(event.steps, 1) if one.state == "active"]
+            return " · ".join([plan_heading(event), *now])
+        case ev.Plan() if event.steps:
+            return f"{plan_heading(event)}\n{as_checklist(event.steps)}"
         case ev.TurnEnd():
             return "\n".join(filter(None, [event.reason, f"[{turn_outcome(event)} · {turn_cost(event)}]"]))
     if not (line := event_line(event)):

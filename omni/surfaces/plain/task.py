@@ -47,11 +47,11 @@ def _read_piped(*, patient: bool) -> bytes:
     return data
 
 
-async def run_task(session: Session, task: str, *, as_json: bool) -> int:
+async def run_task(session: Session, task: str, *, as_json: bool, agent: str) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, session.send, Interrupt())
     printer, end = Printer(words=None), TurnEnd("interrupted", "")
-    session.send(Submit(task, literal=True))
+    session.send(Submit(task, literal=True, agent=agent))
     async for event in session.events():
         if isinstance(event, SessionIdle):
             break

@@ -14,7 +14,7 @@ from omni.surfaces.tui.prompt import PromptInput
 READING_SECONDS = 0.5  # a key this soon after the question appeared was pressed without seeing it
 TYPING_SECONDS = 0.8  # and one this soon after another is part of some text
 ALONE_SECONDS = 0.4  # the wait for a second key, which would make the first the start of a word
-_WITHOUT_ENTER = "yn123456789"  # any other choice grants more, and is as likely to be a word's first letter
+_WITHOUT_ENTER = "yne123456789"  # any other choice grants more, and is as likely to be a word's first letter
 
 
 class Answering:
@@ -36,13 +36,19 @@ class Answering:
     def open(self, question: Question) -> None:
         self._question = question
         self.deafen()
+        if question.draft:  # the user has just asked to edit it
+            self._set_aside = self._prompt.text
+            self._prompt.set_text(question.draft)
 
     def deafen(self) -> None:
         self._cancel_pending()
-        self._seen_at, self._began_unseen = time.monotonic() + READING_SECONDS, True
+        self._seen_at = time.monotonic() + READING_SECONDS
+        self._began_unseen = not (self._question and self._question.draft)
 
     def close(self) -> None:
         self._cancel_pending()
+        if self._question and self._question.draft:
+            self._prompt.clear()
         self._question, self._giving_reason = None, False
         if self._set_aside:
             self._prompt.set_text("\n".join(filter(None, [self._set_aside, self._prompt.text])))
@@ -77,6 +83,8 @@ class Answering:
             return None
         if self._giving_reason:
             return "Why not, or what to do instead", "enter refuses with this reason · esc goes back"
+        if question.draft:
+            return "The steps, one a line", "ctrl+j new line · ctrl+g editor · enter keeps it"
         typed, hint = self._prompt.text.strip(), ""
         if typed and not self._pending:
             answers = self._is_answer(question, typed)

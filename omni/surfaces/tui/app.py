@@ -14,9 +14,12 @@ from omni.core.commands import Interrupt, SetMode, Submit
 from omni.core.errors import NoModelError, OmniError
 from omni.core.lines import is_command
 from omni.surfaces.tui.activity import Activity, Queued
+from omni.surfaces.tui.children import ChildView
 from omni.surfaces.tui.composer import Composer
+from omni.surfaces.tui.conversation import Conversation
 from omni.surfaces.tui.entries import Prompt, Welcome
 from omni.surfaces.tui.link import Link
+from omni.surfaces.tui.plans import TaskPanel
 from omni.surfaces.tui.status import StatusLine
 from omni.surfaces.tui.themes import THEMES, theme_name
 from omni.surfaces.tui.transcript import Transcript
@@ -56,12 +59,14 @@ class OmniApp(App[None], inherit_bindings=False):
         self._leaves_on = 0  # a signal that came while the editor had the terminal
         self._quit_offered = self._last_key = 0.0
         self._activity, self._queued, self._status = Activity(), Queued(), StatusLine()
-        self.transcript = Transcript(self._activity.show_place, show_thinking=self._ui.show_thinking)
+        self.transcript = Transcript(Conversation(show_thinking=self._ui.show_thinking), self._activity.show_place)
         self.transcript.add(Welcome(link.setup.paths.project))
         self.composer = Composer(link, self.submit, self.act)
+        self._widgets = (self.transcript, TaskPanel(), self._activity, self._queued, self.composer, self._status)
+        self._childs_transcript: Transcript | None = None  # while it is on the screen
 
     def compose(self) -> ComposeResult:
-        yield from (self.transcript, self._activity, self._queued, self.composer, self._status)
+        yield from self._widgets
 
     def on_ready(self) -> None:
         # Textual makes the loop's tasks start eagerly. The session must run as it does under any other surface.
@@ -85,7 +90,7 @@ class OmniApp(App[None], inherit_bindings=False):
         async for event in session.events():
             if isinstance(event, ev.Rewound):
                 self.composer.give_back(self.transcript.conversation.prompt_of(event.turn))
-            for widget in (self.transcript, self._activity, self._queued, self.composer, self._status):
+            for widget in self._widgets:
                 widget.take(event)
             match event:
                 case ev.SessionStart():
@@ -93,7 +98,11 @@ class OmniApp(App[None], inherit_bindings=False):
                     self._status.replay(session.transcript)
                 case ev.ThemeChosen():
                     self.theme = theme_name(event.name)
+                case ev.ChildEvent() if self._childs_transcript:
+                    self._childs_transcript.lay_out_soon()
                 case ev.Question():
+                    if self._childs_transcript:
+                        self.screen.dismiss()
                     self._alert(event.title)
                 case ev.TurnEnd():
                     self._alert(event.reason or event.answer or event.status)
@@ -124,6 +133,23 @@ class OmniApp(App[None], inherit_bindings=False):
             self._activity.hint(await copied(self, text))
 
         self.run_worker(copy())
+
+    def open_child(self, child: ChildView) -> None:
+        from omni.surfaces.tui.child_screen import ChildScreen
+
+        def closed(_: None) -> None:
+            self._childs_transcript = None
+            self.composer.ignore_keys_briefly()
+
+        try:
+            if not child.conversation.entries and (session := self.link.opened):  # it worked in an earlier run
+                child.conversation.replay(session.child_transcript(child.start.child))
+        except OmniError as error:
+            return self.transcript.take(ev.Notice(str(error), "warning"))
+        screen = ChildScreen(child)
+        self._childs_transcript = screen.transcript
+        self.push_screen(screen, closed)
+        return None
 
     def leave_on(self, number: int) -> None:
         if not self._editing:

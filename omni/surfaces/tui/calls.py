@@ -4,6 +4,7 @@ from textual.content import Content
 
 from omni.core import events as ev
 from omni.core.text import count
+from omni.surfaces.tui.children import ChildView
 from omni.surfaces.tui.diffs import diff_rows
 from omni.surfaces.tui.entries import Entry
 from omni.surfaces.tui.rows import DETAIL, INDENT, Row, styled, text_rows
@@ -21,6 +22,7 @@ class Call(Entry):
 
     def __init__(self, name: str, subject: str, diff: str = "") -> None:
         self._name, self._subject, self._diff = name, subject, diff
+        self.children: list[ChildView] = []
         self._live = self._denial = ""
         self._result: ev.ToolResult | None = None
 
@@ -50,8 +52,9 @@ class Call(Entry):
         self.changed()
 
     def rows(self) -> list[Row]:
+        children = [child.row(names_task=child.start.agent != self._name) for child in self.children]
         title = styled(self._name, "bold") + styled(f" {self._subject}") + styled(self._size(), "$muted")
-        return [Row(title, self._mark(), INDENT, wraps=self.expanded), *self._details()]
+        return [Row(title, self._mark(), INDENT, wraps=self.expanded), *children, *self._details()]
 
     def _mark(self) -> Content:
         if self._denial:
@@ -61,6 +64,8 @@ class Call(Entry):
         return styled("✓ ", "$success") if self._result.ok else styled("✗ ", "$error")
 
     def _size(self) -> str:
+        if self.children:
+            return " · ctrl+t opens"
         if not (self._result and self._result.ok):
             return ""
         if self._diff:
@@ -73,7 +78,7 @@ class Call(Entry):
         result = self._result
         if self._denial:
             return text_rows(self._denial, "$warning", DETAIL)
-        if result and not result.ok and not self.expanded:
+        if result and not (result.ok or self.expanded or self.children):
             return text_rows(failure_gist(result), "$error", DETAIL)
         rows = (
             diff_rows(self._diff, DETAIL, None if self.expanded else FOLDED_DIFF_LINES)

@@ -117,7 +117,7 @@ class Composer(VerticalGroup):
             return True
         if self._completing.claim(event.key):
             return True
-        if self._recalling.claim(event.key):
+        if not self._answering.is_open and self._recalling.claim(event.key):
             self._completing.dismiss()  # or a recalled command's menu would take the next arrow
             return True
         if action := _ACTIONS.get(event.key) or self._action_when_empty(event.key):

@@ -8,7 +8,9 @@ from omni.core import events as ev
 from omni.core.messages import Json
 from omni.core.text import one_line
 from omni.surfaces.tui.calls import Call
+from omni.surfaces.tui.children import ChildView
 from omni.surfaces.tui.entries import Ending, Entry, Output, Prompt, Reasoning, Remark, Reply, Streamed
+from omni.surfaces.tui.plans import PlanEntry
 from omni.surfaces.wording import Line, call_subject, event_line
 
 AnyEntry = TypeVar("AnyEntry", bound=Entry)
@@ -29,6 +31,7 @@ class Conversation:
         self.entries: list[Entry] = []
         self._show_thinking, self._expanded = show_thinking, False
         self._streams: dict[type[Streamed], Streamed] = {}
+        self.children: dict[str, ChildView] = {}
         self._turns: list[int] = []  # the entry at which each begins
         self._calls: dict[str, Call] = {}
         self._arguments: dict[str, Json] = {}  # a call that never starts is known only from the reply
@@ -56,6 +59,9 @@ class Conversation:
     def pieces(self) -> Iterator[tuple[str, str]]:
         """What is worth copying, each after its kind, from the latest back."""
         return ((kind, text) for entry in reversed(self.entries) for kind, text in entry.pieces() if text.strip())
+
+    def emptied(self) -> "Conversation":
+        return Conversation(show_thinking=self._show_thinking)
 
     def replay(self, earlier: list[ev.Event]) -> None:
         for event in earlier:
@@ -91,6 +97,10 @@ class Conversation:
                 self._calls[event.id].update(event)
             case ev.ToolDenied() | ev.ToolResult():
                 self._settle_call(event)
+            case ev.ChildStart() | ev.ChildEvent() | ev.ChildEnd():
+                self._take_childs(event)
+            case ev.Plan() if event.steps and event.state != "running":
+                self.add(PlanEntry(event))
             case ev.CommandOutput():
                 self.add(Output(event.text))
             case ev.TurnEnd():
@@ -101,6 +111,19 @@ class Conversation:
                     self._replace_streams("", "")
                 if line := event_line(event):
                     self.add(Remark(line))
+
+    def _take_childs(self, event: ev.ChildStart | ev.ChildEvent | ev.ChildEnd) -> None:
+        if isinstance(event, ev.ChildStart) and event.call in self._calls:
+            self.children[event.child] = ChildView(event, self.emptied())
+            self._calls[event.call].children.append(self.children[event.child])
+        if not (child := self.children.get(event.child)):
+            return
+        if isinstance(event, ev.ChildEvent):
+            child.take(event.event)
+        elif isinstance(event, ev.ChildEnd):
+            child.end = event
+        if call := self._calls.get(child.start.call):
+            call.changed()
 
     def _fold(self, entry: Entry) -> None:
         if entry.folds:

@@ -23,10 +23,11 @@ TONES = {
     "good": "$success",
     "bad": "$error",
     "steer": "$accent",
+    "doubt": "$warning",
     "warning": "$warning",
     "error": "$error",
 }
-MARKS = {"quiet": "  ", "good": "✓ ", "bad": "✗ ", "steer": "↻ ", "warning": "! ", "error": "✗ "}
+MARKS = {"quiet": "  ", "good": "✓ ", "bad": "✗ ", "steer": "↻ ", "doubt": "? ", "warning": "! ", "error": "✗ "}
 LONGEST_PROMPT = 12  # lines, until it is expanded
 
 

@@ -16,6 +16,7 @@ SHORTCUTS = (
     Shortcut("ctrl+y", "pick copy", "Copy a reply, code or output"),
     Shortcut("ctrl+g", "edit", "Write the prompt in $EDITOR"),
     Shortcut("ctrl+o", "toggle_details", "Show or fold calls and reasoning"),
+    Shortcut("ctrl+t", "pick children", "Open a subagent's transcript"),
     Shortcut("shift+tab", "next_mode", "Change the mode: plan, build, auto"),
     Shortcut("escape", "interrupt", "Interrupt"),
     Shortcut("pageup", "page up", "Scroll up"),

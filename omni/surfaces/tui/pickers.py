@@ -117,6 +117,17 @@ def copy(app: "OmniApp") -> Picker:
     return _listed("Copy", load, "enter copies it", "There is nothing to copy.")
 
 
+def children(app: "OmniApp") -> Picker:
+    async def load() -> list[Item]:
+        latest_first = reversed(app.transcript.conversation.children.values())
+        return [
+            Item(f"{one.start.agent}: {one.start.task}", one.progress[:30], partial(app.open_child, one))
+            for one in latest_first
+        ]
+
+    return _listed("Subagents", load, "enter opens it", "No subagent has worked in this conversation.")
+
+
 PICKERS: dict[str, Callable[["OmniApp"], Picker]] = {
-    one.__name__: one for one in (model, sessions, rewind, theme, palette, history, search, copy)
+    one.__name__: one for one in (model, sessions, rewind, theme, palette, history, search, copy, children)
 }

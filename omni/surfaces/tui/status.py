@@ -51,8 +51,10 @@ class StatusLine(Widget):
         self.refresh()
 
     def _count(self, event: ev.ModelUsage) -> None:
-        self._used = event.usage.input + event.usage.output or self._used
         self._cost += event.cost or 0
+        if event.role:
+            return
+        self._used = event.usage.input + event.usage.output or self._used
         # A reply that came in one piece says nothing of the speed.
         if event.usage.output >= _FEWEST_TIMED_TOKENS and event.seconds - event.waited > event.seconds / 20 > 0:
             self._speed = event.usage.output / (event.seconds - event.waited)

@@ -34,11 +34,10 @@ class Transcript(ScrollView, can_focus=False):
     }
     """
 
-    def __init__(self, on_place: Callable[[bool], None], *, show_thinking: bool) -> None:
+    def __init__(self, conversation: Conversation, on_place: Callable[[bool], None]) -> None:
         """`on_place` hears whether the view follows the end."""
         super().__init__()
-        self._on_place, self._show_thinking = on_place, show_thinking
-        self.conversation = Conversation(show_thinking=show_thinking)
+        self.conversation, self._on_place = conversation, on_place
         self._lines: list[Content] = []
         self._laid_out: list[Entry] = []
         self._first = 0  # the position of the first of those in the conversation
@@ -57,14 +56,14 @@ class Transcript(ScrollView, can_focus=False):
         self.conversation.take(event)
         if isinstance(event, ev.Rewound):
             self.follow()
-        self._lay_out_soon()
+        self.lay_out_soon()
 
     def add(self, entry: Entry) -> None:
         self.conversation.add(entry)
-        self._lay_out_soon()
+        self.lay_out_soon()
 
     def replay(self, earlier: list[ev.Event], opening: Entry) -> None:
-        self.conversation = Conversation(show_thinking=self._show_thinking)
+        self.conversation = self.conversation.emptied()
         self.conversation.add(opening)
         self.conversation.replay(earlier)
         self.follow()
@@ -116,7 +115,7 @@ class Transcript(ScrollView, can_focus=False):
         if not self._is_placing:
             self._note_place()
             if not self.size.height <= new_value <= self.max_scroll_y - self.size.height:
-                self._lay_out_soon()
+                self.lay_out_soon()
 
     def render_line(self, y: int) -> Strip:
         number = self.scroll_offset.y + y
@@ -161,7 +160,7 @@ class Transcript(ScrollView, can_focus=False):
         self._following = (has_end or self._following) and self.scroll_y >= self.max_scroll_y
         self._on_place(self._following)
 
-    def _lay_out_soon(self) -> None:
+    def lay_out_soon(self) -> None:
         if not self._layout_due and self.is_mounted:
             self._layout_due = True
             self.set_timer(self._batch_seconds, self._lay_out)

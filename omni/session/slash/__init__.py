@@ -1,0 +1,6 @@
+"""The slash commands, defined once for every surface. Importing a group puts it in the table."""
+
+from omni.session.slash import conversation, library, settings
+from omni.session.slash.table import COMMANDS, SlashCommand, run, runs_during_a_turn
+
+__all__ = ["COMMANDS", "SlashCommand", "conversation", "library", "run", "runs_during_a_turn", "settings"]

@@ -1,0 +1,119 @@
+"""The commands for what users add: agents, skills, memories, plans and their own commands."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from omni.config.bundled import prompt
+from omni.core.commands import Submit
+from omni.core.errors import UsageError
+from omni.core.events import SkillsPinned
+from omni.core.plans import as_checklist
+from omni.core.text import columns, one_line
+from omni.definitions.kinds import CustomCommand, Library, Skill
+from omni.session.slash.table import SlashCommand, command
+
+if TYPE_CHECKING:
+    from omni.session.session import Session
+
+
+@command("agents", "List the subagents")
+async def _agents(session: "Session") -> str:
+    rows = [(one.name, one.origin, one_line(one.description, 90)) for one in session.library.agents.values()]
+    return columns([*rows]) or "There are no agents. `omni agents new NAME` makes one."
+
+
+@command("agent NAME TEXT", "Give a task straight to a subagent", during_a_turn=False)
+async def _agent(session: "Session", name: str, task: str) -> str:
+    session.send(Submit(task, literal=True, agent=name))
+    return ""
+
+
+@command("skills", "List the skills")
+async def _skills(session: "Session") -> str:
+    pinned, skills = session.engine.history.pinned_skills, session.library.skills.values()
+    rows = [(one.name, "pinned" if one.name in pinned else one.origin, one_line(one.description, 90)) for one in skills]
+    return columns([*rows]) or f"There are no skills. Put one in {session.setup.paths.home}/skills/NAME/SKILL.md."
+
+
+@command("skill [NAME]", "Pin a skill for this conversation; off unpins", during_a_turn=False)
+async def _skill(session: "Session", name: str = "") -> str:
+    pinned = session.engine.history.pinned_skills
+    if name.lower() in ("off", "clear", "none"):
+        session.between_turns().emit(SkillsPinned(()))
+    elif found := next((one for one in session.library.skills if one.lower() == name.lower()), None):
+        session.between_turns().emit(SkillsPinned(tuple(dict.fromkeys([*pinned, found]))))
+    elif name:
+        raise UsageError(f"There is no skill {name!r}. /skills lists them.")
+    pinned = session.engine.history.pinned_skills
+    return f"Pinned: {', '.join(pinned)}." if pinned else "No skill is pinned."
+
+
+@command("memory [TEXT]", "List memories; or add TEXT, forget ID, search WORDS")
+async def _memory(session: "Session", line: str = "") -> str:
+    from omni.session.remembering import memory_command
+
+    return await memory_command(session.setup, line)
+
+
+@command("tasks [start|drop]", "Show the plan, carry it out, or drop it", during_a_turn=False)
+async def _tasks(session: "Session", verb: str = "") -> str:
+    if not (plan := session.engine.history.tasks):
+        raise UsageError("There is no plan. Ask for one in /plan mode.")
+    if verb == "drop":
+        session.between_turns().emit(replace(plan, steps=(), state="over"))
+        return "Dropped the plan."
+    if verb == "start":
+        if not any(step.is_open for step in plan.steps):
+            raise UsageError("No step of the plan is left.")
+        if session.state.mode == "plan":
+            session.set_mode("build")
+        session.send(Submit("Carry out the plan.", literal=True))
+        return ""
+    if verb:
+        raise UsageError("Usage: /tasks [start|drop]")
+    return as_checklist(plan.steps)
+
+
+@command("init", "Draft an AGENTS.md for this project", during_a_turn=False)
+async def _init(session: "Session") -> str:
+    from omni.steering.checks.detect import detect_check
+
+    workspace = session.engine.executor.context.workspace
+    top = next(workspace.listing.walk(workspace.root))
+    names = [*(f"{name}/" for name in top.folders), *top.files]
+    facts = f"At its top are: {one_line(', '.join(one for one in names if not one.startswith('.')), 1500)}."
+    if check := detect_check(workspace):
+        facts += f"\nIts tests run with `{check}`."
+    exists = any(name.lower() == "agents.md" for name in top.files)
+    asked = prompt("brain/init-again", facts=facts) if exists else prompt("brain/init", facts=facts)
+    session.send(Submit(asked, literal=True))
+    return "It applies from the next conversation."
+
+
+def users_commands(library: Library) -> dict[str, SlashCommand]:
+    """A skill is a command as well, unless one has its name."""
+    found = {}
+    own: list[CustomCommand | Skill] = [*library.skills.values(), *library.commands.values()]
+    for one in own:
+        hint = f" ({one.hint})" if isinstance(one, CustomCommand) and one.hint else ""
+        summary, name = one_line(one.description or one.body, 80) + hint[:40], one.name.lower()
+        found[name] = SlashCommand(name, "[TEXT]", summary, partial(_run_own, one), during_a_turn=False)
+    return found
+
+
+async def _run_own(own: CustomCommand | Skill, session: "Session", arguments: str = "") -> str:
+    from omni.definitions.commands import expand, shell_pieces
+
+    if isinstance(own, Skill):
+        await _skill(session, own.name)
+        session.send(Submit(arguments or f"Use the {own.name} skill.", literal=True))
+        return f"Pinned {own.name}; /skill off unpins it."
+    turn, outputs = session.outside_the_agent(), {}
+    for line in shell_pieces(own):
+        if not (result := await turn.call_tool("bash", {"command": line})):
+            raise UsageError(f"/{own.name} needs `{line}`, which was not approved.")
+        outputs[line] = result.output
+    session.send(Submit(expand(own, arguments, outputs=outputs), literal=True, agent=own.agent))
+    return ""
