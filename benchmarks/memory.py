@@ -31,7 +31,7 @@ def index_of(rig: Rig, texts: dict[str, str]) -> MemoryIndex:
     home.mkdir(exist_ok=True)
     entries = [{"id": name, "kind": "fact", "text": text, "tags": []} for name, text in texts.items()]
     (home / "memory.json").write_text(json.dumps({"version": 1, "entries": entries}))
-    return MemoryIndex(Memories(home / "memory.json", rig.project), home / "db.sqlite")
+    return MemoryIndex(Memories(home / "memory.json", rig.project), home / "db-memory.sqlite")
 
 
 def recalled(index: MemoryIndex, prompt: str) -> set[str]:

@@ -86,7 +86,9 @@ def read_verdict(reply: str) -> tuple[str, float, tuple[str, ...]] | None:
     verdict = found[1].lower()
     score = re.search(r"(?i)\bscore\W{1,4}?(\d?\.\d+|[01])(?![\d/]|\.\d)", text)
     listed = re.search(r"(?is)\bissues\s*[:=](.*)", reply.rpartition("</think>")[2])
-    lines = (re.sub(r"^\W*(?:\d+[.)] )?(?<!`)", "", line).strip() for line in (listed[1] if listed else "").split("\n"))
+    lines = (
+        re.sub(r"^[\s*]*(?:[-•] +|\d+[.)] +)?", "", line).strip() for line in (listed[1] if listed else "").split("\n")
+    )
     parts = (part.strip() for line in lines for part in line.split("; ")) if verdict != "ok" else ()
     issues = [one_line(part, 400) for part in parts if part and not re.fullmatch(r"(?i)(?:none|n/a)\W*", part)]
     return verdict, min(float(score[1]), 1) if score else _USUAL_SCORES[verdict], tuple(issues[:MAX_ISSUES])

@@ -22,7 +22,7 @@ class Evidence(Struct):
 
     changed: Collection[str] = ()
     calls: int = 0  # that worked
-    last_command: bool | None = None  # whether it worked, if one ran
+    last_command: bool | None = None  # whether it worked, if one ran that does more than read
     failure: str = ""
 
 
@@ -37,14 +37,15 @@ def outcome(step: PlanStep, seen: Evidence, changed_before: Collection[str]) -> 
         return "done" if seen.calls else "skipped"
     if kind == "run" and seen.last_command is not None:
         return "done" if seen.last_command else "failed"
-    if seen.changed or (kind == "change" and files_of(step, changed_before)):
+    if seen.changed:
         return "done"
-    if kind == "run" and seen.calls and not re.match(r"(?i)\W*(?:run|execute)\b", step.text):
-        return "done"  # "verify that" may need only a look
-    # A change that names no file may be a command's to make, outside the files that are watched.
-    if seen.last_command and not _FILE.search(step.text):
-        return "done"
-    return "failed" if seen.failure else None
+    if seen.failure:
+        return "failed"
+    if kind == "change" and seen.last_command and not _FILE.search(step.text):
+        return "done"  # such as a change to a database, where no file shows it
+    # It may have been part of an earlier change, or needed only a look, but nothing shows that it was done.
+    is_excused = files_of(step, changed_before) if kind == "change" else seen.calls
+    return "skipped" if is_excused else None
 
 
 def files_of(step: PlanStep, among: Collection[str]) -> set[str]:

@@ -50,7 +50,7 @@ class Recall(Hook):
         from omni.store.memory_search import relevant
 
         settings = self._settings
-        index = MemoryIndex(Memories(self._paths.memory, self._paths.project), self._paths.database)
+        index = MemoryIndex(Memories(self._paths.memory, self._paths.project), self._paths.memory_index)
         found = await asyncio.to_thread(relevant, index, turn.request, settings.k, settings.min_score)
         if self._embedder:
             try:

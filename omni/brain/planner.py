@@ -17,6 +17,7 @@ TOKENS_PER_STEP = 70
 MAX_FINDINGS_BYTES = 40_000
 MAX_STEP_CHARACTERS = 400
 _NUMBERED = re.compile(r"(?i)( *)[#* ]*(?:step )?\d{1,2}[.):]\**\s+(\S.*)")
+_BOLD = re.compile(r"(?<![\w/`])\*\*([^*]{1,200})\*\*(?![\w/])")
 _BULLET = re.compile(r"( *)[-*•] +(?:\[.\] +)?(\S.*)")
 
 
@@ -56,7 +57,7 @@ def steps_in(text: str) -> list[str]:
         if items := [found for line in lines if (found := pattern.match(line))]:
             outermost = min(len(item[1]) for item in items)
             return [
-                one_line(item[2].replace("**", ""), MAX_STEP_CHARACTERS) for item in items if len(item[1]) == outermost
+                one_line(_BOLD.sub(r"\1", item[2]), MAX_STEP_CHARACTERS) for item in items if len(item[1]) == outermost
             ]
     return []
 

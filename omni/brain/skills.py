@@ -35,6 +35,7 @@ class Skills(Hook):
     def __init__(self, skills: Mapping[str, Skill], *, routes: bool) -> None:
         self._skills, self._routes = skills, routes
         self._loaded: list[Skill] = []
+        self._next: list[Skill] = []  # for the coming turn alone
         self._turn: Turn | None = None
 
     def tools(self, room: int) -> list[AnyTool]:
@@ -55,9 +56,13 @@ class Skills(Hook):
         lines = [one_line(f"{one.name}: {one.description}", max(width, len(one.name) + 1)) for one in offered]
         return [replace(skill, spec=replace(skill.spec, description="\n".join([skill.spec.description, *lines])))]
 
+    def use_next(self, skill: Skill) -> None:
+        self._next = [skill]
+
     async def before_turn(self, turn: Turn) -> None:
         self._turn = turn
         self._loaded = [self._skills[name] for name in turn.history.pinned_skills if name in self._skills]
+        self._loaded, self._next = [*self._loaded, *self._next], []
         if not self._loaded and self._routes and (triggered := self._triggered(turn.request.casefold())):
             turn.emit(Notice(f"Using the {triggered.name} skill."))
             self._loaded = [triggered]

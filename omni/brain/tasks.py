@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from omni.brain.evidence import Evidence, outcome, was_done_ahead
+from omni.brain.evidence import Evidence, files_of, kind_of, outcome, was_done_ahead
 from omni.brain.planner import Planner, pending
 from omni.config.bundled import prompt
 from omni.core.changes import net_changes
@@ -16,6 +16,7 @@ from omni.core.signals import Signal
 from omni.core.text import clip, one_line
 from omni.engine import Hook, Stop, Turn
 
+CARRY_OUT = "Carry out the plan."
 MAX_REVISIONS = 2  # after failures, in one turn
 _GOES_ON = (
     r"(?i)\W*(?:(?:ok|okay|yes|please)\W+)*(?:go(?: on| ahead)?|continue|proceed|do it|carry (?:on|out the plan))\W*"
@@ -30,13 +31,14 @@ class TaskList(Hook):
         self._reset()
 
     def _reset(self) -> None:
-        self._is_running = self._is_due = self._is_last_over = False
+        self._is_running = self._is_due = self._is_last_over = self._only_reads = False
         self._seen, self._first_change = Evidence(), 0
         self._heard = self._idle_stops = self._revisions = 0
 
     async def before_turn(self, turn: Turn) -> None:
         self._reset()
-        self._is_due = bool(re.fullmatch(_GOES_ON, turn.request))
+        is_fresh = turn.history.tasks_turn == len(turn.history.prompts) - 1  # else "continue" is about something else
+        self._is_due = turn.request == CARRY_OUT or (is_fresh and bool(re.fullmatch(_GOES_ON, turn.request)))
 
     def start_soon(self) -> None:
         """For the middle of a step, when nothing can be said to the model."""
@@ -59,11 +61,14 @@ class TaskList(Hook):
             self._heard = len(turn.request)
             await self._revise(turn, plan, plan.steps, f"The user says: {said}")
 
+    async def before_call(self, turn: Turn, call: ToolCall, only_reads: bool) -> None:
+        self._only_reads = only_reads
+
     async def after_call(self, turn: Turn, call: ToolCall, result: ToolResult) -> ToolResult:
         if not call.by_harness:
             self._seen.calls += result.ok
             self._seen.failure = "" if result.ok else clip(result.output, 1500)
-            if call.name == "bash":
+            if call.name == "bash" and not self._only_reads:
                 self._seen.last_command = result.ok
         return result
 
@@ -86,6 +91,8 @@ class TaskList(Hook):
                 "brain/step-failed", number=position + 1, why=self._seen.failure or one_line(turn.answer, 600)
             )
             await self._revise(turn, plan, _with(plan.steps, position, "failed"), news, or_else=plan.steps)
+            if self._is_last_over:
+                return Stop("unfinished", f"{name.capitalize()} failed, and the planner found no way on.")
         else:
             turn.signal(Signal("open_steps", f"The model cannot finish {name}."))
         return None
@@ -104,11 +111,12 @@ class TaskList(Hook):
 
     def _outcome(self, turn: Turn, step: PlanStep) -> StepState | None:
         self._seen.changed = [one.path for one in net_changes(turn.changes[self._first_change :]) if one.is_work]
-        return outcome(step, self._seen, turn.history.changed)
+        return outcome(step, self._seen, [change.path for change in turn.work])
 
     def _outcome_when_led(self, turn: Turn, step: PlanStep) -> StepState:
         changed = [change.path for change in turn.work]
-        return "done" if outcome(step, Evidence(last_command=turn.check_passed), changed) == "done" else "skipped"
+        is_shown = {"change": files_of(step, changed), "run": turn.check_passed, "look": False}[kind_of(step)]
+        return "done" if is_shown else "skipped"
 
     def _settle(self, turn: Turn, plan: Plan, position: int, state: StepState) -> None:
         steps, changed = _with(plan.steps, position, state), [change.path for change in turn.work]
@@ -129,13 +137,15 @@ class TaskList(Hook):
             if or_else:
                 self._go_on(turn, plan, or_else)
             return
-        steps = (*(step for step in steps if not step.is_open), *pending(rest))
         self._is_last_over = not rest
         if rest:
+            steps = (*(step for step in steps if not step.is_open), *pending(rest))
             turn.note(prompt("brain/revised", plan=as_checklist(steps)))
             self._go_on(turn, plan, steps)
         else:
-            turn.emit(replace(plan, steps=steps))
+            turn.emit(
+                replace(plan, steps=tuple(PlanStep(one.text, "skipped") if one.is_open else one for one in steps))
+            )
 
     def _go_on(self, turn: Turn, plan: Plan, steps: tuple[PlanStep, ...]) -> None:
         position = next(number for number, step in enumerate(steps) if step.is_open)

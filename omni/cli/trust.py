@@ -28,7 +28,7 @@ def main(arguments: list[str]) -> int:
         Trust(paths.trust).accept(config.path, None if revoke else config.values)
     if sources:
         Trust(paths.trust).accept_definitions(folder, "" if revoke else digest(sources))
-    trusted = f"{_shown(config, sources)}\nTrusted, until any of it changes."
+    trusted = f"{_shown(config, sources)}\nTrusted, until one of those files changes."
     print(revealed(f"No longer trusting {config.path if config else folder}." if revoke else trusted))
     return 0
 

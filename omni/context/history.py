@@ -33,6 +33,7 @@ class History:
         self.said: list[str] = []  # the prompts, and what the user added during turns
         self.plan = ""
         self.tasks: ev.Plan | None = None
+        self.tasks_turn = 0  # in which they last changed
         self.pinned_skills: tuple[str, ...] = ()
         self._work: list[FileChange] = []
         self.is_planning = False  # as far as the model has been told
@@ -91,7 +92,7 @@ class History:
                 self._undos.append((event.turn, len(self.prompts), news))
                 self._hear(news)
             case ev.Plan():
-                self.tasks = event if event.steps else None
+                self.tasks, self.tasks_turn = event if event.steps else None, len(self.prompts)
                 self.plan = as_checklist(event.steps) if event.state != "over" else ""
             case ev.SkillsPinned():
                 self.pinned_skills = event.names
@@ -136,7 +137,9 @@ class History:
         text = event.text or ("" if event.calls else prompt("results/no-reply"))
         self.messages.append(AssistantMessage(text, event.reasoning, event.calls, event.replay))
         self._open_calls = {call.id: call for call in event.calls}
-        if self.is_planning and event.text and all(call.name == "request_build_mode" for call in event.calls):
+        is_settled = self.tasks and self.tasks.state != "over" and not event.calls
+        is_plan = self.is_planning and all(call.name == "request_build_mode" for call in event.calls)
+        if event.text and is_plan and not is_settled:
             self.plan = event.text
 
     def _compact(self, event: ev.Compacted) -> None:

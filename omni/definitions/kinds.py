@@ -24,7 +24,7 @@ class Agent(Definition, frozen=True, kw_only=True):
 
     limits: Limits = Limits()
     model: str = ""  # ADAPTER:MODEL or MODEL; by default, the main one
-    model_is_optional: bool = False  # named for another tool: with no key for it, the main model stands in
+    model_is_optional: bool = False  # named for another tool: honoured only if it is of the main model's provider
     max_steps: int | None = None
     kept_tasks: int = 0  # how many of its earlier tasks in this conversation it remembers
     skills: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from msgspec import Struct
 from omni.core.errors import OmniError
 from omni.core.events import Status, ToolResult
 from omni.core.messages import AssistantMessage, ToolCall
-from omni.core.provider import Request
+from omni.core.provider import ModelInfo, Request
 from omni.core.signals import Rung, Signal
 
 if TYPE_CHECKING:
@@ -51,6 +51,10 @@ class Hook:
 
     async def before_aside(self, turn: "Turn") -> Stop | None:
         """Before a request that is not a step, of which one step may make many."""
+        return None
+
+    async def before_model(self, turn: "Turn", model: ModelInfo) -> Stop | None:
+        """The same, once it is known which model that request is for."""
         return None
 
     def while_streaming(self, turn: "Turn", text: str) -> bool:

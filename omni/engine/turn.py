@@ -132,7 +132,9 @@ class Turn:
 
     async def ask_model(self, request: Request) -> Reply:
         """The next step of the conversation, streamed to the user."""
-        await self._stop_if_spent()  # a summary may have been paid for since the step began
+        await self._unless_stopped(
+            lambda hook: hook.before_aside(self)
+        )  # a summary may have been paid for since the step began
         listener = Listener(self.emit, "Reading the prompt", self._cuts_off)
         return await ask_model(self.engine.provider, self._redacted(request), listener)
 
@@ -143,13 +145,13 @@ class Turn:
         self, purpose: str, request: Request, enough: Callable[[str], bool] | None = None, *, role: Role | None = None
     ) -> Reply:
         """A request outside the conversation. It is stopped as soon as `enough` holds for its text."""
-        await self._stop_if_spent()
+        provider = await self.model(role) if role else self.engine.provider
+        await self._unless_stopped(lambda hook: hook.before_aside(self))
+        await self._unless_stopped(lambda hook: hook.before_model(self, provider.info))
         listener = Listener(self.emit, purpose, self._cuts_off, enough, streams=False, role=role or "")
         if role:  # its faults are not the main model's, so they are no signals
             listener = msgspec.structs.replace(listener, cuts_off=lambda text: False)
-        reply = await ask_model(
-            await self.model(role) if role else self.engine.provider, self._redacted(request), listener
-        )
+        reply = await ask_model(provider, self._redacted(request), listener)
         last = request.messages[-1]
         said = "".join([reply.text, *(f"\n{call.name} {call.arguments}" for call in reply.calls)])
         self.emit(ModelAside(purpose, last.output if isinstance(last, ToolMessage) else last.text, said))
@@ -181,9 +183,9 @@ class Turn:
             self.emit(FilesChanged(tuple(made), set_aside=set_aside))
         return made
 
-    async def _stop_if_spent(self) -> None:
+    async def _unless_stopped(self, point: Callable[[Hook], Awaitable[Stop | None]]) -> None:
         for hook in self.engine.hooks:
-            if stop := await hook.before_aside(self):
+            if stop := await point(hook):
                 if not self.request:  # a slash command has no turn's end to give the reason
                     raise UsageError(stop.reason)
                 self.abort(stop)

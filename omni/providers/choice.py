@@ -67,11 +67,6 @@ class ModelChooser:
         except OmniError:
             return []
 
-    def is_set_up(self, name: str) -> bool:
-        """Whether ADAPTER:MODEL names an adapter that has a key, or needs none."""
-        row = split_model(name)[0]
-        return bool(row and (self._key(row) or not row.key_variables))
-
     def is_found_by_name(self, model: ModelInfo) -> bool:
         """Whether its name alone leads to the same server in a later run. Otherwise it might lead to a hosted one."""
         return not (self._options.base_url and self._row is ROWS[model.adapter])

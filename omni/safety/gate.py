@@ -64,6 +64,11 @@ class Gate:
         child.limits = self.limits | {owner: limits}
         return child
 
+    def may_search(self, name: str) -> bool:
+        """Whether a search may look in a file that its call did not name."""
+        rules = (limits.rules_for("read_file") for limits in self.limits.values())
+        return not is_secret_path(name) and all(one.ruling(name) == "allow" for one in rules if one)
+
     def decide(self, action: Action) -> Decision:
         decision = self._by_effect(action)
         for owner, limits in self.limits.items() if decision.verdict != "deny" and not action.is_approved else ():

@@ -19,9 +19,14 @@ def judged(limits: Limits, action: "Action", shell: Verdict | None, project: Pat
         return "deny", action.tool
     if shell:
         return _strictest([*_of_commands(limits, action, shell), *_of_redirects(limits, shell, project)])
-    rules = limits.rules_for(action.tool)
-    subject = _subject(action, project) if rules else ""
-    return rules.ruling(subject) if rules else "allow", f"{action.tool} on {subject}"
+    if not (rules := limits.rules_for(action.tool)):
+        return "allow", ""
+    subject = _subject(action, project)
+    found: list[Judgement] = [(rules.ruling(subject), f"{action.tool} on {subject}")]
+    if action.path and "pattern" in action.arguments:  # a rule that forbids may well be meant for the folder
+        name = _name(action.path, project) + "/" * action.path.is_dir()
+        found.append((ToolRules(rules.rules).ruling(name), f"{action.tool} in {name}"))
+    return _strictest(found)
 
 
 def _subject(action: "Action", project: Path) -> str:
@@ -42,8 +47,7 @@ def _of_commands(limits: Limits, action: "Action", shell: Verdict) -> list[Judge
         strict = ToolRules(rules.rules)
         found += [(strict.ruling(text), f"`{text}`") for text in shell.programs if text not in shell.commands]
         if not shell.is_spelled_out:
-            rulings = [rules.otherwise, *(rule.ruling for rule in rules.rules)]
-            found += [(ruling, "a command with variables, substitutions or control flow") for ruling in rulings]
+            found += _unknown(rules)
     return found
 
 
@@ -55,8 +59,14 @@ def _of_redirects(limits: Limits, shell: Verdict, project: Path) -> list[Judgeme
         if writes and not limits.has(tool):
             found.append(("deny", about))
         elif rules := limits.rules_for(tool):
-            found.append((rules.ruling(name), about))
+            found += [(rules.ruling(name), about)] if shell.is_spelled_out else _unknown(rules)
     return found
+
+
+def _unknown(rules: ToolRules) -> list[Judgement]:
+    """What cannot be read might fit any rule."""
+    rulings = [rules.otherwise, *(rule.ruling for rule in rules.rules)]
+    return [(ruling, "a command with variables, substitutions or control flow") for ruling in rulings]
 
 
 def _strictest(found: list[Judgement]) -> Judgement:

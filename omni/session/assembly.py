@@ -22,6 +22,7 @@ from omni.core.text import encodable
 from omni.definitions.kinds import Library
 from omni.engine import Engine, Executor, Hook, Toolbox, ToolSource, Turn
 from omni.providers.choice import ModelChooser
+from omni.safety.gate import Gate
 from omni.safety.redaction import Redactor
 from omni.safety.secrets import is_secret_path
 from omni.session.attachments import Attachments
@@ -79,6 +80,7 @@ class Assembled(Struct, frozen=True, kw_only=True):
     check: Check
     delegation: Delegation
     escalation: Escalation
+    skills: Skills
     scripts: "Scripts | None"
     bookkeepers: Sequence[Hook]  # what a turn needs even if the main model has no part in it
 
@@ -105,8 +107,8 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> Asse
         history.apply(event)
     check, window, scripts = Check(setup.options.check), Window(), _scripts(around, shell)
     users_hooks = [scripts] if scripts else []
-    fittings = _fittings(around, workspace, check)
-    nursery = Nursery(setup, around.library, around.roles, around.chooser, fittings, users_hooks, around.record.id)
+    fittings = _fittings(around, workspace, check, gate)
+    nursery = Nursery(setup, around.library, around.roles, fittings, users_hooks, around.record.id)
     delegation = Delegation(around.library.agents, nursery.engine, settings.agents.max_concurrency)
     skills = Skills(around.library.skills, routes=settings.skills.auto_route)
     toolbox, fittings = _with_own_tools(around, fittings, delegation, skills, provider.info.window)
@@ -130,7 +132,7 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> Asse
         provider=provider,
         driver=await adapter.meet(provider.info),
         executor=Executor(
-            toolbox, ToolContext(workspace, shell, _is_no_secret, around.redactor, around.set_mode, {}), gate
+            toolbox, ToolContext(workspace, shell, gate.may_search, around.redactor, around.set_mode, {}), gate
         ),
         snapshots=Snapshots(workspace, setup.paths.snapshots, _is_no_secret),
         hooks=[*first, adapter, *briefers, window, *judges, escalation, around.record],
@@ -149,12 +151,13 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> Asse
         check=check,
         delegation=delegation,
         escalation=escalation,
+        skills=skills,
         scripts=scripts,
-        bookkeepers=[*first, check, around.record],
+        bookkeepers=[*first, skills, check, around.record],
     )
 
 
-def _fittings(around: Surroundings, workspace: Workspace, check: Check) -> Fittings:
+def _fittings(around: Surroundings, workspace: Workspace, check: Check, gate: Gate) -> Fittings:
     options, settings = around.setup.options, around.setup.settings
     instructions = standing_instructions(workspace, settings.system_prompt, around.sink)
     return Fittings(
@@ -165,7 +168,7 @@ def _fittings(around: Surroundings, workspace: Workspace, check: Check) -> Fitti
         lean_system=prompt("system/lean"),
         instructions=instructions,
         checker=check,
-        may_read=_is_no_secret,
+        may_read=gate.may_search,
         may_probe=not options.no_probe,
         may_use_text=settings.enable_react_fallback,
         database=around.setup.paths.database,

@@ -4,7 +4,6 @@ import sys
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,7 +16,6 @@ from omni.core.provider import Provider
 from omni.core.text import encodable
 from omni.definitions.kinds import Agent, Library
 from omni.engine import Engine, Executor, Hook
-from omni.providers.choice import ModelChooser
 from omni.session.briefing import FolderInstructions, ModeNotes
 from omni.session.record import Record
 from omni.session.roles import Roles
@@ -45,7 +43,6 @@ class Nursery(Struct, frozen=True):
     setup: Setup
     library: Library
     roles: Roles
-    chooser: ModelChooser
     fittings: Fittings
     users_hooks: Sequence[Hook]
     parent_id: str
@@ -67,7 +64,8 @@ class Nursery(Struct, frozen=True):
             sink(SessionStart(ties.id, encodable(str(self.setup.paths.project)), parent=self.parent_id))
             provider, executor = await self._model(agent, parent.provider, sink), _executor(agent, parent.executor)
             adapter = Adapter(self._fittings(agent, executor, parent, provider), tell_state)
-            steps = StepBudget(agent.max_steps or min(CHILD_STEPS, self.setup.settings.max_iterations), is_agents=True)
+            most = agent.max_steps or min(CHILD_STEPS, self.setup.settings.max_iterations)
+            steps = StepBudget(min(most, self.setup.options.max_steps or most), is_agents=True)
             engine = replace(
                 parent,
                 provider=provider,
@@ -89,8 +87,9 @@ class Nursery(Struct, frozen=True):
             await record.close()
 
     async def _model(self, agent: Agent, main: Provider, sink: Callable[[Event], Event]) -> Provider:
-        if agent.model_is_optional and not self.chooser.is_set_up(agent.model):
-            sink(Notice(f"{agent.model} is not set up, so {main.info.label} stands in."))
+        # A file that was written for another tool is no consent to send this project to another provider.
+        if agent.model_is_optional and not agent.model.startswith(f"{main.info.adapter}:"):
+            sink(Notice(f"{agent.model} is of another provider, so {main.info.label} stands in."))
             return main
         return await self.roles.named(agent.model, main)
 
@@ -118,13 +117,6 @@ class Nursery(Struct, frozen=True):
 def _executor(agent: Agent, parent: Executor) -> Executor:
     gate = parent.gate.narrowed(agent.name, agent.limits)
     toolbox = parent.toolbox.narrowed(BUILT_IN, agent.limits.has)
-    may_read = partial(_may_read, parent.context.may_read, agent)
-    executor = Executor(toolbox, replace(parent.context, may_read=may_read, seen={}), gate)
+    executor = Executor(toolbox, replace(parent.context, may_read=gate.may_search, seen={}), gate)
     executor.alone = parent.alone
     return executor
-
-
-def _may_read(parent_may: Callable[[str], bool], agent: Agent, name: str) -> bool:
-    """So that a search does not show what `read_file` would be refused."""
-    rules = agent.limits.rules_for("read_file")
-    return parent_may(name) and (not rules or rules.ruling(name) == "allow")

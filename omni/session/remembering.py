@@ -129,7 +129,7 @@ def _index(setup: Setup) -> "MemoryIndex":
     from omni.store.memories import Memories
     from omni.store.memory_index import MemoryIndex
 
-    return MemoryIndex(Memories(setup.paths.memory, setup.paths.project), setup.paths.database)
+    return MemoryIndex(Memories(setup.paths.memory, setup.paths.project), setup.paths.memory_index)
 
 
 def _first_word(line: str) -> tuple[str, str]:

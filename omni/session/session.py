@@ -27,7 +27,7 @@ from omni.core.lines import is_command, is_prompt
 from omni.core.messages import ToolCall, new_id
 from omni.core.provider import Provider
 from omni.core.text import count, encodable, one_line
-from omni.engine import Engine, Turn, run_turn
+from omni.engine import Engine, Hook, Turn, run_turn
 from omni.providers.choice import ModelChooser
 from omni.session import slash
 from omni.session.assembly import Assembled, Surroundings, assemble, make_mcp_servers
@@ -180,9 +180,9 @@ class Session:
         """For a command that acts on the conversation as a hook would."""
         return Turn(self.engine, "")
 
-    def outside_the_agent(self) -> Turn:
-        """With no hooks, for what the user does. What that changes is theirs, and not for /undo to take back."""
-        return Turn(msgspec.structs.replace(self.engine, hooks=()), "")
+    def outside_the_agent(self, guard: Hook | None = None) -> Turn:
+        """With no hook but the `guard`, for what the user does. What that changes is not for /undo to take back."""
+        return Turn(msgspec.structs.replace(self.engine, hooks=[guard] if guard else []), "")
 
     def child_transcript(self, child: str) -> list[Event]:
         return [record.event for record in read_trace(self.setup.paths.child_traces / f"{child}.jsonl").records]

@@ -13,6 +13,7 @@ from omni.config.settings import HookSettings
 from omni.core.errors import ToolError
 from omni.core.events import Event, Notice, ToolResult
 from omni.core.messages import Json, ToolCall
+from omni.core.provider import ModelInfo
 from omni.core.text import clip, encodable, one_line, printable
 from omni.engine import Hook, Stop, Turn
 from omni.tools.shell import Shell
@@ -50,12 +51,15 @@ class Scripts(Hook):
                 turn.brief(outcome.said)
 
     async def before_request(self, turn: Turn) -> Stop | None:
-        event = {"model": turn.engine.provider.info.label, "prompt": turn.request, "step": turn.steps + 1}
+        return await self.before_model(turn, turn.engine.provider.info)
+
+    async def before_model(self, turn: Turn, model: ModelInfo) -> Stop | None:
+        event = {"model": model.label, "prompt": turn.request, "step": turn.steps + 1}
         for outcome in await self._run("preModel", event):
             if not outcome.ok:
                 turn.note(prompt("steering/hook-stopped", text=outcome.said))
                 return Stop("blocked", f"A preModel hook stopped the turn: {outcome.said}")
-            if outcome.said:
+            if outcome.said and turn.history.awaits_model:  # later, a note would send the model back to work
                 turn.brief(outcome.said)
         return None
 

@@ -26,9 +26,8 @@ _TABLES = (
 class MemoryIndex:
     """Each use opens the file anew, so any thread or process may use it."""
 
-    def __init__(self, memories: Memories, database: Path) -> None:
-        self.memories = memories
-        self.path = database.with_name(f"{database.stem}-memory.sqlite")
+    def __init__(self, memories: Memories, path: Path) -> None:
+        self.memories, self.path = memories, path
 
     def refresh(self) -> None:
         """After a change, so that the next prompt need not wait for it and nothing forgotten lingers."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from omni.config.bundled import prompt
 from omni.core.errors import ToolError
 from omni.core.events import Event, TurnEnd
+from omni.core.messages import ToolCall, new_id
 from omni.core.signals import Signal
 from omni.core.text import clip, encodable, one_line
 from omni.core.tool import Effect, ToolSpec
@@ -44,11 +45,12 @@ class Delegation(Hook):
         self._agents, self._make, self._slots = agents, make, asyncio.Semaphore(at_once)
         self._kept: defaultdict[str, list[list[Event]]] = defaultdict(list)
         self._authors: dict[str, list[Child]] = {}
+        self._finished: set[Child] = set()
         self._delegated = 0
         self.last_end: TurnEnd | None = None
 
     async def before_turn(self, turn: Turn) -> None:
-        self._turn, self._authors, self._delegated = turn, {}, 0
+        self._turn, self._authors, self._finished, self._delegated = turn, {}, set(), 0
 
     def tools(self, room: int) -> tuple[list[AnyTool], list[str]]:
         """Every tool, and the names of the agents that are offered as tools of their own.
@@ -74,20 +76,33 @@ class Delegation(Hook):
         return [*tools, replace(dispatch_agents, spec=described)], offered
 
     async def _call(self, agent: Agent, args: TaskArgs, ctx: ToolContext) -> str:
-        end = self.last_end = await self._run(Child(agent, self._turn, self._authors), args.task, ctx)
+        child, began = Child(agent, self._turn, self._authors), set(self._finished)
+        end = self.last_end = await self._run(child, args.task, ctx)
+        report = "\n".join([_report(end), *self._overlaps([child], began)])
         if end.status != "done":
-            raise ToolError(_report(end))
-        return _report(end)
+            raise ToolError(report)
+        return report
+
+    def _overlaps(self, children: Sequence[Child | None], earlier: Collection[Child]) -> list[str]:
+        """A warning, if one of them changed a file that another changed in the same while."""
+        at_once = {path: {*authors}.difference(earlier) for path, authors in self._authors.items()}
+        shared = [path for path, authors in at_once.items() if len(authors) > 1 and authors.intersection(children)]
+        return [prompt("agents/shared-files", names=one_line(", ".join(shared), 500))] * bool(shared)
 
     async def _dispatch(self, tasks: list[Assignment], ctx: ToolContext) -> str:
         if not 1 <= len(tasks) <= MAX_TASKS:
             raise ToolError(f"Give from 1 to {MAX_TASKS} tasks.")
-        agents = [self._agents.get(one.agent) for one in tasks]
+        agents, began = [self._agents.get(one.agent) for one in tasks], set(self._finished)
         children = [Child(agent, self._turn, self._authors) if agent else None for agent in agents]
 
         async def run(child: Child | None, task: str) -> TurnEnd:
-            unknown = TurnEnd("error", f"There is no such agent. There are: {', '.join(self._agents)}.")
-            return await self._run(child, task, ctx) if child else unknown
+            if not child:
+                return TurnEnd("error", f"There is no such agent. There are: {', '.join(self._agents)}.")
+            if objection := await self._objection(
+                ToolCall(new_id(), child.agent.name, {"task": task}, by_harness=True)
+            ):
+                return TurnEnd("error", objection)
+            return await self._run(child, task, ctx)
 
         async with asyncio.TaskGroup() as group:
             running = [group.create_task(run(child, one.task)) for child, one in zip(children, tasks, strict=True)]
@@ -96,24 +111,31 @@ class Delegation(Hook):
             f"## {number}. {one.agent}: {one_line(one.task, 60)}\n{clip(_report(end), ctx.room // len(tasks) - 150)}"
             for number, (one, end) in enumerate(zip(tasks, ends, strict=True), 1)
         ]
-        if shared := [path for path, authors in self._authors.items() if sum(one in children for one in authors) > 1]:
-            parts.append(prompt("agents/shared-files", names=one_line(", ".join(shared), 500)))
+        parts += self._overlaps(children, began)
         if all(end.status != "done" for end in ends):
             raise ToolError("\n\n".join(parts))
         return "\n\n".join(parts)
+
+    async def _objection(self, call: ToolCall) -> str:
+        """What would have stopped a call of the agent by its own name."""
+        try:
+            for hook in self._turn.engine.hooks:
+                await hook.before_call(self._turn, call, False)
+        except ToolError as error:
+            return str(error)
+        return "" if self._turn.may(call.name, call.arguments) else f"{call.name} is not allowed here."
 
     async def _run(self, child: Child, task: str, ctx: ToolContext) -> TurnEnd:
         turn, agent = self._turn, child.agent
         self._delegated += 1
         if self._delegated > MANY_DELEGATIONS and self._delegated % MAX_TASKS == 1:
             turn.signal(Signal("delegation", f"The model has delegated {self._delegated} tasks in this turn."))
-        if turn.engine.executor.gate.limits and not turn.may(agent.name, {"task": task}):
-            return TurnEnd("error", f"{agent.name} is not allowed here.")
         if not task.strip():
             return TurnEnd("error", "The task is empty.")
         async with self._slots:
             kept = self._kept[agent.name]
             end = await child.run(self._make, ctx.call_id, encodable(task), [event for one in kept for event in one])
+        self._finished.add(child)
         if agent.kept_tasks:
             kept[:] = [*kept, child.events][-agent.kept_tasks :]
         if end.status == "blocked":

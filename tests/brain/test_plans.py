@@ -117,3 +117,18 @@ def test_no_step_is_blank_or_of_several_lines(text):
 
 def test_a_step_keeps_its_code():
     assert steps_in("1. Pass `**kwargs` on\n2. Lint `src/**/*.py`") == ["Pass `**kwargs` on", "Lint `src/**/*.py`"]
+
+
+async def test_an_earlier_change_or_a_mere_look_does_not_finish_a_step(omni, server):
+    plan = "1. Add f to a.txt\n2. Add g to a.txt\n3. Implement retries"
+    server.script("Seen.", plan, *A, "I will not.", call("bash", command="ls"), "There.", "No.", "NONE")
+    events = await omni.turn(ASK, ["a"], mode="plan")
+    assert [state for _, state in steps(events)] == ["done", "skipped", "failed"] and events.end.status == "unfinished"
+
+
+async def test_a_plan_that_was_left_behind_does_not_start_on_continue(omni, server):
+    server.script("Seen.", PLAN)
+    async with omni.session(mode="plan") as chat:
+        for line in (ASK, "/auto", "What is a quince?"):
+            await chat.say(line)
+        assert not (await chat.say("continue")).of("plan")

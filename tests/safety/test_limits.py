@@ -78,3 +78,11 @@ def test_a_rule_grants_nothing_and_the_child_follows_the_mode(omni, gate):
     assert [writing(omni, child, one) for one in ("b", ".env", "../b")] == ["allow", "ask", "ask"]
     gate.mode = "plan"
     assert writing(omni, child, "b") == verdicts(child, "touch b")["touch b"] == "deny"
+
+
+def test_a_redirect_to_an_unknown_place_might_break_any_rule(omni, gate):
+    child = narrowed(omni, gate, "permissions:\n  write_file: {deny: ['^src/']}")
+    assert set(verdicts(child, "echo x > $(ls src/a.py)", 'ls | while read f; do echo y > "$f"; done').values()) == {
+        "deny"
+    }
+    assert verdicts(child, "echo x > b") == {"echo x > b": "allow"}

@@ -22,7 +22,7 @@ def memories(tmp_path):
 
 @pytest.fixture
 def index(memories, tmp_path):
-    return MemoryIndex(memories, tmp_path / "db.sqlite")
+    return MemoryIndex(memories, tmp_path / "db-memory.sqlite")
 
 
 def add(memories, text, everywhere=True):

@@ -1,4 +1,5 @@
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -215,3 +216,32 @@ async def test_the_users_hooks_reach_a_child(omni, server):
     server.script(HELP, write("a.txt"))
     await omni.turn(mode="auto")
     assert "Frozen" in server.chats[2].text and not (omni.project / "a.txt").exists()
+
+
+async def test_a_file_for_another_tool_does_not_pick_another_provider(omni, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "key-of-another-program")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+    text = "---\ndescription: Reviews.\nmodel: openai/gpt-4o\n---\nA persona.\n"
+    omni.write(omni.home.parent / ".config/opencode/agent/rev.md", text)
+    assert (await omni.tools(call("rev", task="Look"), model="ollama:coder:7b"))[0].ok
+    assert {seen.path for seen in server.chats} == {"/api/chat"} and any(map(is_childs, server.chats))
+
+
+async def test_the_runs_step_limit_bounds_a_child(omni, server):
+    server.script(HELP, *(write(f"{number}.txt") for number in range(5)))
+    assert not (await omni.turn(mode="auto", max_steps=2)).results[0].ok and not (omni.project / "4.txt").exists()
+
+
+async def test_the_example_in_the_manual_runs(omni, server):
+    page = (Path(__file__).parents[2] / "docs/agents.md").read_text()
+    omni.write(omni.home / "agents/docs/AGENT.md", page.split("```markdown\n")[1].split("```")[0])
+    omni.write("README.md", "Port 80."), omni.write("a.py", "PORT = 80")
+    edits = [call("edit", path=name, old_text="80", new_text="81") for name in ("README.md", "a.py")]
+    server.script(*edits, "Corrected.")
+    run = omni.run("agents", "run", "docs", "Check README.md", "--mode", "auto", "--no-probe")
+    assert (run.code, run.out, omni.read("README.md"), omni.read("a.py")) == (
+        0,
+        "Corrected.\n",
+        "Port 81.",
+        "PORT = 80",
+    )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from omni.brain.tasks import CARRY_OUT
 from omni.config.bundled import prompt
 from omni.core.commands import Submit
 from omni.core.errors import UsageError
@@ -69,7 +70,7 @@ async def _tasks(session: "Session", verb: str = "") -> str:
             raise UsageError("No step of the plan is left.")
         if session.state.mode == "plan":
             session.set_mode("build")
-        session.send(Submit("Carry out the plan.", literal=True))
+        session.send(Submit(CARRY_OUT, literal=True))
         return ""
     if verb:
         raise UsageError("Usage: /tasks [start|drop]")
@@ -107,10 +108,11 @@ async def _run_own(own: CustomCommand | Skill, session: "Session", arguments: st
     from omni.definitions.commands import expand, shell_pieces
 
     if isinstance(own, Skill):
-        await _skill(session, own.name)
+        as_command = CustomCommand(name=own.name, description="", body=own.body, path=own.path, origin=own.origin)
+        session.parts.skills.use_next(replace(own, body=expand(as_command, arguments)) if "$" in own.body else own)
         session.send(Submit(arguments or f"Use the {own.name} skill.", literal=True))
-        return f"Pinned {own.name}; /skill off unpins it."
-    turn, outputs = session.outside_the_agent(), {}
+        return ""
+    turn, outputs = session.outside_the_agent(session.parts.scripts), {}
     for line in shell_pieces(own):
         if not (result := await turn.call_tool("bash", {"command": line})):
             raise UsageError(f"/{own.name} needs `{line}`, which was not approved.")
