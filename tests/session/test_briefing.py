@@ -23,3 +23,9 @@ async def test_the_first_request_is_at_most_6000_bytes(omni, server, wire):
     offered = {tool["function"]["name"] for tool in server.chats[0].body["tools"]}
     assert offered >= {"read_file", "write_file", "edit", "glob", "grep", "bash"}
     assert len(server.chats[0].data) <= 6000
+
+
+async def test_a_guided_model_is_not_asked_to_make_up_instructions(omni, server):
+    omni.write("src/a.py")
+    await omni.turn("/init", mode="auto", strategy="guided")
+    assert "`src/`" in omni.read("AGENTS.md") and not server.chats

@@ -11,7 +11,7 @@ from omni.core.commands import Submit
 from omni.core.errors import UsageError
 from omni.core.events import SkillsPinned
 from omni.core.plans import as_checklist
-from omni.core.text import columns, one_line
+from omni.core.text import columns, encodable, one_line
 from omni.definitions.kinds import CustomCommand, Library, Skill
 from omni.session.slash.table import SlashCommand, command
 
@@ -83,14 +83,23 @@ async def _init(session: "Session") -> str:
 
     workspace = session.engine.executor.context.workspace
     top = next(workspace.listing.walk(workspace.root))
-    names = [*(f"{name}/" for name in top.folders), *top.files]
-    facts = f"At its top are: {one_line(', '.join(one for one in names if not one.startswith('.')), 1500)}."
+    names = [one for one in (*(f"{name}/" for name in top.folders), *top.files) if not one.startswith(".")]
+    facts = [prompt("brain/init-layout", names=one_line(", ".join(f"`{name}`" for name in names), 1500))]
     if check := detect_check(workspace):
-        facts += f"\nIts tests run with `{check}`."
-    exists = any(name.lower() == "agents.md" for name in top.files)
-    asked = prompt("brain/init-again", facts=facts) if exists else prompt("brain/init", facts=facts)
-    session.send(Submit(asked, literal=True))
-    return "It applies from the next conversation."
+        facts.append(prompt("brain/init-tests", command=check))
+    said, exists = encodable("\n".join(facts)), any(name.lower() == "agents.md" for name in top.files)
+    if session.state.strategy != "guided":
+        asked = prompt("brain/init-again", facts=said) if exists else prompt("brain/init", facts=said)
+        session.send(Submit(asked, literal=True))
+        return "It applies from the next conversation."
+    # A model that must be led cannot explore, and would make the project up.
+    if exists:
+        raise UsageError("AGENTS.md exists, and this model is too small to improve it. Edit it, or use /model.")
+    draft = {"path": "AGENTS.md", "content": f"# {encodable(workspace.root.name)}\n\n{said}\n"}
+    result = await session.outside_the_agent(session.parts.scripts).call_tool("write_file", draft)
+    if not (result and result.ok):
+        raise UsageError(result.output if result else "Writing AGENTS.md was not approved.")
+    return "Wrote the layout and the test command to AGENTS.md. Add your conventions to it."
 
 
 def users_commands(library: Library) -> dict[str, SlashCommand]:

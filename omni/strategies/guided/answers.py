@@ -33,7 +33,8 @@ async def answer(turn: Turn, task: Task, project: ProjectMap, instructions: str)
         Request(system, [*earlier, UserMessage(question, images)], sampling=sampling, brief=True)
     )
     said = read_reply(reply, {})
-    if "```" in said.text:  # a small model may well say that it has made the change which it only shows
+    # A small model may well say that it has made the change which it only shows.
+    if "```" in said.text and turn.engine.executor.gate.mode != "plan":
         turn.emit(Notice("No file was changed: this was taken as a question."))
     return Step(AssistantMessage(said.text, said.reasoning), led=bool(said.text.strip()))
 

@@ -53,7 +53,7 @@ def named_files(task: Task, project: ProjectMap) -> tuple[list[str], list[str]]:
         elif task.creates and ".." not in path and _may_be_created(path):
             is_brand = re.fullmatch(r"[A-Z]\w*\.js", path)  # Node.js and its like
             new += [] if is_brand else [path]
-    return existing, new
+    return existing, [path for path in new if not any(other.endswith(f"/{path}") for other in new)]
 
 
 def _may_be_created(path: str) -> bool:
