@@ -34,8 +34,9 @@ async def answer(turn: Turn, task: Task, project: ProjectMap, instructions: str)
     )
     said = read_reply(reply, {})
     # A small model may well say that it has made the change which it only shows.
-    if "```" in said.text and turn.engine.executor.gate.mode != "plan":
-        turn.emit(Notice("No file was changed: this was taken as a question."))
+    if "```" in said.text:
+        why = "plan mode is on" if turn.engine.executor.gate.mode == "plan" else "this was taken as a question"
+        turn.emit(Notice(f"No file was changed: {why}."))
     return Step(AssistantMessage(said.text, said.reasoning), led=bool(said.text.strip()))
 
 
