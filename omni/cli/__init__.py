@@ -8,12 +8,19 @@ from importlib import import_module
 
 SUBCOMMANDS = {
     "agents": "list, show, create or run subagents",
+    "backup": "save everything that Omni has stored to one file",
     "doctor": "check the config, the model server and the state folder",
+    "eval": "measure models on coding tasks",
+    "improve": "tune Omni to a model, and keep only a proven gain",
     "mcp": "add, list, remove or log in to MCP servers",
     "memory": "list, add or forget what Omni remembers",
     "permissions": "explain how a shell command would be judged",
     "probe": "measure the model, and explain how Omni will drive it",
+    "prune": "delete old conversations and snapshots",
+    "restore": "bring back a backup",
     "sessions": "list or search earlier conversations",
+    "stats": "success, time and cost, by model and strategy",
+    "trace": "show, verify, replay, check, score or export a conversation",
     "trust": "accept this project's config, agents, skills and commands",
     "undo": "take back the latest turn that changed this folder",
 }

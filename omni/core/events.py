@@ -35,6 +35,7 @@ class SessionState(_Event, frozen=True, tag="session.state"):
     window: int
     endpoint: str = ""
     stands_in: bool = False  # a stronger model, for one turn
+    policy: str = ""  # the id of the promoted policy that is in force, if one is
 
 
 class ThemeChosen(_Event, frozen=True, tag="ui.theme"):

@@ -1,0 +1,1 @@
+"""Measuring models on tasks, and tuning a policy on that evidence."""
