@@ -26,6 +26,13 @@ MIGRATIONS = (
             PRIMARY KEY (endpoint, model, digest))""",
     ),
     ("CREATE TABLE said (id TEXT PRIMARY KEY, text TEXT NOT NULL)", "UPDATE sessions SET size = -1"),
+    (
+        """CREATE TABLE outcomes (
+            id TEXT, number INTEGER, origin TEXT NOT NULL, started INTEGER NOT NULL, model TEXT NOT NULL,
+            undone INTEGER NOT NULL, outcome BLOB NOT NULL, PRIMARY KEY (id, number))""",
+        "CREATE INDEX outcomes_by_model ON outcomes (model, started)",
+        "UPDATE sessions SET size = -1",
+    ),
 )
 
 

@@ -5,17 +5,22 @@ import sys
 from pathlib import Path
 
 import aiosqlite
+import msgspec
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from omni.core.errors import StorageError
 from omni.core.events import Rewound, SessionStart, SessionState, TurnEnd, TurnStart, TurnSteer
 from omni.core.text import one_line, printable
 from omni.store.database import using
-from omni.store.trace import read_trace
+from omni.store.outcomes import Outcome, outcomes
+from omni.store.trace import Record, read_trace
 
 SEARCHED_CHARACTERS = 1000  # of each prompt and answer
 MAX_WORDS = 20
+PROMPT_CHARACTERS = 200  # of an outcome
+BATCH = 500  # traces in memory at once, and between commits, while catching up
+TABLES = ("sessions", "said", "outcomes")
 
 
 class Summary(Struct, frozen=True):
@@ -52,6 +57,26 @@ class Index:
 
         return await using(self._path, look)
 
+    async def outcomes(
+        self, model: str | None = None, since: int = 0, *, catch_up: bool = True, project: str | None = None
+    ) -> list[Outcome]:
+        """Oldest first, from `since` in milliseconds. A turn that forks share counts once, undone if any says so."""
+        filters = {
+            "started >= ?": since,
+            "model = ?": model,
+            "id IN (SELECT id FROM sessions WHERE project = ?)": project,
+        }
+        given = {condition: value for condition, value in filters.items() if value is not None}
+        query = f"SELECT origin, outcome FROM outcomes WHERE {' AND '.join(given)} ORDER BY started, number, undone"
+
+        async def look(connection: aiosqlite.Connection) -> list[Outcome]:
+            if catch_up:
+                await self._catch_up(connection)
+            turns = {row[0]: row[1] for row in await connection.execute_fetchall(query, tuple(given.values()))}
+            return list(map(msgspec.json.Decoder(Outcome).decode, turns.values()))
+
+        return await using(self._path, look)
+
     def find(self, fragment: str) -> str:
         """The id that is, starts with or ends with `fragment`."""
         stored = self._sizes()
@@ -78,37 +103,57 @@ class Index:
     async def _catch_up(self, connection: aiosqlite.Connection) -> None:
         known = {row[0]: row[1] for row in await connection.execute_fetchall("SELECT id, size FROM sessions")}
         stored = self._sizes()
-        await self._put(connection, {one: size for one, size in stored.items() if known.get(one) != size})
+        changed = [(one, size) for one, size in stored.items() if known.get(one) != size]
+        for start in range(0, len(changed), BATCH):
+            await self._put(connection, dict(changed[start : start + BATCH]))
+            await connection.commit()  # other Omnis get their turn, and Ctrl-C loses one batch
         if gone := [(one,) for one in known.keys() - stored.keys()]:
-            for table in ("sessions", "said"):
+            for table in TABLES:
                 await connection.executemany(f"DELETE FROM {table} WHERE id = ?", gone)
 
     async def _put(self, connection: aiosqlite.Connection, sizes: dict[str, int]) -> None:
-        if read := [found for one, size in sizes.items() if (found := self._summarise(one, size))]:
-            rows = [astuple(summary) for summary, _ in read]
-            await connection.executemany("REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
-            await connection.executemany("REPLACE INTO said VALUES (?, ?)", [(one.id, said) for one, said in read])
+        summaries, texts, turns = [], [], []
+        for session, size in sizes.items():
+            try:
+                records = read_trace(self.trace_path(session)).records
+            except StorageError:
+                continue  # one unreadable trace must not hide the rest; opening it says what is wrong
+            summary, text = _summarise(session, size, records)
+            summaries.append(astuple(summary))
+            texts.append((session, text))
+            turns += _outcome_rows(session, records)
+        if summaries:
+            await connection.executemany("REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)", summaries)
+            await connection.executemany("REPLACE INTO said VALUES (?, ?)", texts)
+            await connection.executemany("DELETE FROM outcomes WHERE id = ?", [row[:1] for row in texts])
+            await connection.executemany("INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?)", turns)
 
-    def _summarise(self, session: str, size: int) -> tuple[Summary, str] | None:
-        try:
-            records = read_trace(self.trace_path(session)).records
-        except StorageError:
-            return None  # one unreadable trace must not hide the rest; opening it says what is wrong
-        project = model = ""
-        prompts: list[str] = []
-        said = [session]
-        for record in records:
-            match event := record.event:
-                case SessionStart():
-                    project = event.project
-                case SessionState():
-                    model = event.model
-                case Rewound():
-                    del prompts[event.turn - 1 :]
-                case TurnStart(prompt=text) | TurnSteer(text=text) | TurnEnd(answer=text):
-                    prompts += [text] * isinstance(event, TurnStart)
-                    said.append(text[:SEARCHED_CHARACTERS])
-        title = one_line(printable(prompts[0]), 100) if prompts else "(rewound to the start)"
-        updated = records[-1].t if records else 0
-        turns = len(prompts) or min(len(said) - 1, 1)  # one that was rewound to its start can still be resumed
-        return Summary(session, project, title, model, turns, updated, size), "\n".join(said).casefold()
+
+def _outcome_rows(session: str, records: list[Record]) -> list[tuple[object, ...]]:
+    origins = (record.hash for record in records if isinstance(record.event, TurnStart))  # the same in a fork
+    rows: list[tuple[object, ...]] = []
+    for origin, turn in zip(origins, outcomes(records), strict=True):
+        encoded = msgspec.json.encode(replace(turn, prompt=turn.prompt[:PROMPT_CHARACTERS]))
+        rows.append((session, turn.number, origin[:32], turn.started, turn.model, turn.was_undone, encoded))
+    return rows
+
+
+def _summarise(session: str, size: int, records: list[Record]) -> tuple[Summary, str]:
+    project = model = ""
+    prompts: list[str] = []
+    said = [session]
+    for record in records:
+        match event := record.event:
+            case SessionStart():
+                project = event.project
+            case SessionState():
+                model = event.model
+            case Rewound():
+                del prompts[event.turn - 1 :]
+            case TurnStart(prompt=text) | TurnSteer(text=text) | TurnEnd(answer=text):
+                prompts += [text] * isinstance(event, TurnStart)
+                said.append(text[:SEARCHED_CHARACTERS])
+    title = one_line(printable(prompts[0]), 100) if prompts else "(rewound to the start)"
+    updated = records[-1].t if records else 0
+    turns = len(prompts) or min(len(said) - 1, 1)  # one that was rewound to its start can still be resumed
+    return Summary(session, project, title, model, turns, updated, size), "\n".join(said).casefold()
