@@ -12,7 +12,7 @@ from omni.core.errors import OmniError, StorageError
 from omni.providers.choice import ModelChooser
 from omni.safety.redaction import Redactor
 from omni.session.guarding import make_gate
-from omni.session.record import open_index
+from omni.session.indexing import open_index
 from omni.session.setup import Setup, load_setup
 from omni.tools.search import find_ripgrep
 from omni.workspace import Workspace

@@ -7,7 +7,8 @@ from omni.core.errors import StorageError
 from omni.core.events import FilesChanged, FilesUndone, Question, TurnStart
 from omni.core.text import encodable
 from omni.safety.secrets import is_secret_path
-from omni.session.record import Record, open_index
+from omni.session.indexing import open_index
+from omni.session.record import Record
 from omni.session.setup import Setup
 from omni.session.timeline import PastTurn, Timeline
 from omni.session.undoing import Undoer

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from omni.core.text import count, encodable, one_line
-from omni.session.record import open_index
+from omni.session.indexing import open_index
 
 if TYPE_CHECKING:
     from omni.session.session import Session

@@ -4,7 +4,7 @@ import time
 
 from omni.context import History
 from omni.core.text import columns, count, encodable, one_line
-from omni.session.record import open_index
+from omni.session.indexing import open_index
 from omni.session.setup import Setup
 
 LISTED_SESSIONS = 30

@@ -1,24 +1,15 @@
 """Keeping one conversation on disk."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from omni.core.errors import StorageError
 from omni.core.events import TRANSIENT, Event, FilesUndone, Rewound, TurnStart
 from omni.core.messages import ToolCall
 from omni.engine import Hook, Turn
+from omni.session.indexing import open_index
 from omni.session.setup import Setup
 from omni.session.timeline import Timeline
 from omni.store.trace import Trace, new_session_id
-
-if TYPE_CHECKING:
-    from omni.store.index import Index
-
-
-def open_index(setup: Setup) -> "Index":
-    from omni.store.index import Index
-
-    return Index(setup.paths.database, setup.paths.traces)
 
 
 class Record(Hook):

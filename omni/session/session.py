@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -32,10 +32,11 @@ from omni.providers.choice import ModelChooser
 from omni.session import slash
 from omni.session.assembly import Assembled, Surroundings, assemble, make_mcp_servers
 from omni.session.guarding import make_redactor
+from omni.session.indexing import open_index
 from omni.session.library import library_of
 from omni.session.questions import Questions
 from omni.session.recall import TypedLines
-from omni.session.record import Record, open_index
+from omni.session.record import Record
 from omni.session.roles import Roles
 from omni.session.setup import Setup
 from omni.store.trace import copy_trace, read_trace
@@ -115,6 +116,7 @@ class Session:
             info.window,
             info.endpoint,
             bool(self.parts.escalation.usual),
+            self.parts.adapter.promotion,
         )
 
     @property
@@ -142,7 +144,7 @@ class Session:
         mechanism = await asyncio.to_thread(lambda: sandbox.mechanism)
         return mechanism.name if mechanism else ""
 
-    async def events(self) -> AsyncIterator[Event]:
+    async def events(self) -> AsyncGenerator[Event, None]:
         while True:
             yield await self._events.get()
 

@@ -36,6 +36,11 @@ MIGRATIONS = (
 )
 
 
+def set_aside_path(path: Path) -> Path:
+    """Where a damaged database goes."""
+    return path.with_name(f"{path.name}.damaged")
+
+
 async def using(path: Path, work: Callable[[aiosqlite.Connection], Awaitable[Result]]) -> Result:
     """Runs `work` at the current version, and commits. If it meets damage, it runs again on an empty database."""
     try:
@@ -44,7 +49,7 @@ async def using(path: Path, work: Callable[[aiosqlite.Connection], Awaitable[Res
         except sqlite3.DatabaseError as error:
             if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
                 raise
-            path.replace(path.with_name(f"{path.name}.damaged"))
+            path.replace(set_aside_path(path))
             return await _attempt(path, work)
     except (sqlite3.Error, OSError) as error:
         raise StorageError(

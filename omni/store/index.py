@@ -12,7 +12,7 @@ from msgspec.structs import astuple, replace
 from omni.core.errors import StorageError
 from omni.core.events import Rewound, SessionStart, SessionState, TurnEnd, TurnStart, TurnSteer
 from omni.core.text import one_line, printable
-from omni.store.database import using
+from omni.store.database import set_aside_path, using
 from omni.store.outcomes import Outcome, outcomes
 from omni.store.trace import Record, read_trace
 
@@ -94,6 +94,18 @@ class Index:
     async def update(self, session: str) -> None:
         sizes = {session: self.trace_path(session).stat().st_size}
         await using(self._path, lambda connection: self._put(connection, sizes))
+
+    async def forget(self, sessions: list[str]) -> None:
+        """Leaves none of their text in the file. One whose trace is still there is read again when next needed."""
+
+        async def erase(connection: aiosqlite.Connection) -> None:
+            for table in TABLES:
+                await connection.executemany(f"DELETE FROM {table} WHERE id = ?", [(one,) for one in sessions])
+            await connection.commit()
+            await connection.execute("VACUUM")  # deleted rows linger in free pages
+
+        await using(self._path, erase)
+        set_aside_path(self._path).unlink(missing_ok=True)
 
     def _sizes(self) -> dict[str, int]:
         with os.scandir(self._traces) as entries:
