@@ -16,7 +16,7 @@ SUBCOMMANDS = {
     "memory": "list, add or forget what Omni remembers",
     "permissions": "explain how a shell command would be judged",
     "probe": "measure the model, and explain how Omni will drive it",
-    "prune": "delete old conversations and snapshots",
+    "prune": "delete old conversations and logs",
     "restore": "bring back a backup",
     "sessions": "list or search earlier conversations",
     "stats": "success, time and cost, by model and strategy",

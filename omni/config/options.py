@@ -23,5 +23,7 @@ class Options(Struct, frozen=True, kw_only=True):
     max_time: float | None = None
     context: int | None = None
     think: Think | None = None
+    seed: int | None = None
+    is_trial: bool = False  # with none of the user's agents, skills or promoted policies
     continue_last: bool = False
     resume: str | None = None

@@ -16,6 +16,7 @@ class Paths(Struct, frozen=True):
     database: Path
     traces: Path
     memory: Path
+    snapshots: Path
 
     @property
     def dot_env(self) -> Path:
@@ -34,8 +35,16 @@ class Paths(Struct, frozen=True):
         return self.home / "settings.json"
 
     @property
-    def snapshots(self) -> Path:
-        return self.home / "snapshots"
+    def journal(self) -> Path:
+        return self.home / "improve.jsonl"
+
+    @property
+    def tasks(self) -> Path:
+        return self.home / "evals"
+
+    @property
+    def trials(self) -> Path:
+        return self.home / "trials"
 
     @property
     def trust(self) -> Path:
@@ -87,4 +96,5 @@ def find_paths(project: Path, environment: Mapping[str, str]) -> Paths:
         database=place("OMNI_DB", "db.sqlite"),
         traces=place("OMNI_TRACES", "traces"),
         memory=place("OMNI_MEMORY", "memory.json"),
+        snapshots=home / "snapshots",
     )

@@ -19,6 +19,15 @@ def locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+def append_line(path: Path, data: bytes) -> int:
+    """To a private file, on a fresh line even if a crash tore the last. Returns the file's new size."""
+    with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.seek(max(file.tell() - 1, 0))
+        is_torn = file.read(1) not in (b"", b"\n")
+        file.write(b"\n" * is_torn + data + b"\n")
+        return file.tell()
+
+
 def write_atomically(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
     """Keeps the mode and, where allowed, the owner of a file that exists. `new_mode` is subject to the umask."""
     path.parent.mkdir(parents=True, exist_ok=True)

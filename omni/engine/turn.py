@@ -36,6 +36,8 @@ from omni.workspace.snapshots import Snapshots
 if TYPE_CHECKING:
     from omni.engine.executor import Executor
 
+SEEDS_APART = 1000
+
 
 class Engine(Struct, kw_only=True):
     """The parts that a conversation's turns share."""
@@ -49,6 +51,7 @@ class Engine(Struct, kw_only=True):
     sink: Callable[[Event], Event]  # returns the event as it was recorded, with any secret redacted
     ask_user: Callable[[Question], Awaitable[Answer | None]]
     model_for: Callable[[Role, Provider], Awaitable[Provider]]  # given the main one, which is the default
+    seed: int | None = None  # added to each request's own
     steering: deque[str]  # typed during a turn, and not yet seen by the model
 
 
@@ -136,7 +139,7 @@ class Turn:
             lambda hook: hook.before_aside(self)
         )  # a summary may have been paid for since the step began
         listener = Listener(self.emit, "Reading the prompt", self._cuts_off)
-        return await ask_model(self.engine.provider, self._redacted(request), listener)
+        return await ask_model(self.engine.provider, self._as_sent(request), listener)
 
     async def model(self, role: Role) -> Provider:
         return await self.engine.model_for(role, self.engine.provider)
@@ -151,7 +154,7 @@ class Turn:
         listener = Listener(self.emit, purpose, self._cuts_off, enough, streams=False, role=role or "")
         if role:  # its faults are not the main model's, so they are no signals
             listener = msgspec.structs.replace(listener, cuts_off=lambda text: False)
-        reply = await ask_model(provider, self._redacted(request), listener)
+        reply = await ask_model(provider, self._as_sent(request), listener)
         last = request.messages[-1]
         said = "".join([reply.text, *(f"\n{call.name} {call.arguments}" for call in reply.calls)])
         self.emit(ModelAside(purpose, last.output if isinstance(last, ToolMessage) else last.text, said))
@@ -191,12 +194,19 @@ class Turn:
                 self.abort(stop)
                 await asyncio.sleep(0)  # where the cancellation lands
 
-    def _redacted(self, request: Request) -> Request:
+    def _as_sent(self, request: Request) -> Request:
         """The history is redacted already, but a driver may make a prompt of its own from the project's files."""
         redactor = self.engine.executor.context.redactor
         is_history = request.messages is self.history.messages
         messages = request.messages if is_history else [redactor.struct(message) for message in request.messages]
-        return msgspec.structs.replace(request, system=redactor.text(request.system), messages=messages)
+        sampling = request.sampling
+        if self.engine.seed is not None:
+            sampling = msgspec.structs.replace(
+                sampling, seed=self.engine.seed * SEEDS_APART + (sampling.seed or self.steps)
+            )
+        return msgspec.structs.replace(
+            request, system=redactor.text(request.system), messages=messages, sampling=sampling
+        )
 
     def _cuts_off(self, text: str) -> bool:
         return any(hook.while_streaming(self, text) for hook in self.engine.hooks)

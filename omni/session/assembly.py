@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -29,6 +28,7 @@ from omni.session.attachments import Attachments
 from omni.session.briefing import FolderInstructions, ModeNotes, standing_instructions, system_prompt
 from omni.session.guarding import child_environment, make_gate
 from omni.session.nursery import Nursery, detectors
+from omni.session.policies import Policies
 from omni.session.questions import Questions
 from omni.session.record import Record
 from omni.session.remembering import memory_hooks, memory_tools
@@ -107,7 +107,8 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> Asse
         history.apply(event)
     check, window, scripts = Check(setup.options.check), Window(), _scripts(around, shell)
     users_hooks = [scripts] if scripts else []
-    fittings = _fittings(around, workspace, check, gate)
+    policies = Policies(setup, around.sink)
+    fittings = _fittings(around, workspace, check, gate, policies)
     nursery = Nursery(setup, around.library, around.roles, fittings, users_hooks, around.record.id)
     delegation = Delegation(around.library.agents, nursery.engine, settings.agents.max_concurrency)
     skills = Skills(around.library.skills, routes=settings.skills.auto_route)
@@ -124,8 +125,10 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> Asse
     judges = [
         check,
         *detectors(),
-        Critic(settings.agents.critic, partial(_is_wanted, settings.agents.critic, settings.policy.criticises)),
-        Proposing(planner, tasks, partial(_is_wanted, settings.agents.planner, settings.policy.plans)),
+        Critic(
+            settings.agents.critic, lambda turn: _is_wanted(settings.agents.critic, adapter.policy.criticises, turn)
+        ),
+        Proposing(planner, tasks, lambda turn: _is_wanted(settings.agents.planner, adapter.policy.plans, turn)),
         Ladder(settings.steering.highest_rung, adapter.step_down, escalation.escalate),
     ]
     engine: Engine = Engine(
@@ -135,11 +138,12 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> Asse
             toolbox, ToolContext(workspace, shell, gate.may_search, around.redactor, around.set_mode, {}), gate
         ),
         snapshots=Snapshots(workspace, setup.paths.snapshots, _is_no_secret),
-        hooks=[*first, adapter, *briefers, window, *judges, escalation, around.record],
+        hooks=[*first, policies, adapter, *briefers, window, *judges, escalation, around.record],
         history=history,
         sink=around.sink,
         ask_user=around.questions.ask,
         model_for=around.roles.model_for,
+        seed=setup.options.seed,
         steering=deque(),
     )
     if scripts:
@@ -157,11 +161,11 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> Asse
     )
 
 
-def _fittings(around: Surroundings, workspace: Workspace, check: Check, gate: Gate) -> Fittings:
+def _fittings(around: Surroundings, workspace: Workspace, check: Check, gate: Gate, policies: Policies) -> Fittings:
     options, settings = around.setup.options, around.setup.settings
     instructions = standing_instructions(workspace, settings.system_prompt, around.sink)
     return Fittings(
-        policy=replace(settings.policy, strategy=options.strategy or settings.policy.strategy),
+        policy_of=policies.of,
         tools={name: tool.spec for name, tool in BUILT_IN.items() if around.questions.attended or name != "ask_user"},
         lean_tools=LEAN_TOOLS,
         full_system=system_prompt(workspace, instructions),

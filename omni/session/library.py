@@ -9,4 +9,6 @@ from omni.session.setup import Setup
 
 def library_of(setup: Setup) -> Library:
     sources = [*user_sources(setup.paths, setup.environment), *setup.project_sources]
+    if setup.options.is_trial:
+        sources = [one for one in sources if one.origin == "shipped"]
     return load_library(sources, setup.settings, BUILT_IN)

@@ -99,11 +99,9 @@ class Nursery(Struct, frozen=True):
         own = "\n\n".join([agent.body, *told])
         system = encodable(prompt("agents/system", prompt=own, project=f"{self.setup.paths.project} ({sys.platform})"))
         tools = {name: tool.spec for name, tool in executor.tools.items() if name in usual.tools and name in BUILT_IN}
-        # A strategy that the user fixed is for the main model. Any other is probed for its own.
-        strategy = usual.policy.strategy if provider is parent.provider else None
         return replace(
             usual,
-            policy=replace(usual.policy, strategy=strategy),
+            is_main=provider is parent.provider,
             tools=tools,
             lean_tools=[*tools] if agent.limits.tools else LEAN_TOOLS,
             full_system=f"{system}\n\n{usual.instructions}".strip(),

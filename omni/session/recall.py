@@ -1,12 +1,11 @@
 """What the user has typed before, for the arrow keys and for search."""
 
-import os
 from contextlib import suppress
 from functools import cached_property
 
 import msgspec
 
-from omni.core.files import locked, write_atomically
+from omni.core.files import append_line, locked, write_atomically
 from omni.core.text import encodable
 from omni.safety.redaction import Redactor
 from omni.session.setup import Setup
@@ -47,10 +46,5 @@ class TypedLines:
                 self._append(msgspec.json.encode(_Line(self._project, self._redactor.text(encodable(text)))))
 
     def _append(self, data: bytes) -> None:
-        with open(self._path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.seek(max(file.tell() - 1, 0))
-            is_torn = file.read(1) not in (b"", b"\n")
-            file.write(b"\n" * is_torn + data + b"\n")
-            is_full = file.tell() > MAX_FILE_BYTES
-        if is_full:
+        if append_line(self._path, data) > MAX_FILE_BYTES:
             write_atomically(self._path, self._path.read_bytes()[-MAX_FILE_BYTES // 2 :].partition(b"\n")[2])

@@ -14,7 +14,7 @@ from omni.core.errors import ConfigError, StorageError
 from omni.core.events import Notice
 from omni.core.policy import Policy, Strategy
 from omni.core.profile import Profile
-from omni.core.provider import ModelInfo, Provider
+from omni.core.provider import ModelInfo, Provider, Sampling
 from omni.core.text import columns
 from omni.core.tool import ToolSpec
 from omni.engine import Driver, Hook, Stop, Turn
@@ -38,7 +38,10 @@ _probing: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
 class Fittings(Struct, frozen=True, kw_only=True):
     """What drivers are made from."""
 
-    policy: Policy
+    policy_of: Callable[
+        [ModelInfo, bool], tuple[Policy, str]
+    ]  # given whether it is the main model; with any promotion's id
+    is_main: bool = True
     tools: Mapping[str, ToolSpec]
     lean_tools: Sequence[str]
     full_system: str
@@ -54,20 +57,24 @@ class Fittings(Struct, frozen=True, kw_only=True):
 
 class Adapter(Hook):
     def __init__(self, fittings: Fittings, on_change: Callable[[], object]) -> None:
-        if fittings.policy.strategy == "text" and not fittings.may_use_text:
-            raise ConfigError("enableReActFallback is false, which rules out the text strategy. Change one of the two.")
         self._fittings, self._on_change = fittings, on_change
         self._profile: Profile | None = None
         self._must_probe = self._stepped_down = self._is_fixed = False
         self._why = ""
+        self.policy, self.promotion = Policy(), ""
 
     async def meet(self, model: ModelInfo, *, stands_in: bool = False) -> Driver:
         """The driver to start a model with. Sends it no request. A fixed strategy is not for one that stands in."""
-        fittings, chosen = self._fittings, None if stands_in else self._fittings.policy.strategy
+        fittings = self._fittings
+        self.policy, self.promotion = fittings.policy_of(model, fittings.is_main and not stands_in)
+        if (chosen := self.policy.strategy) == "text" and not fittings.may_use_text:
+            raise ConfigError("enableReActFallback is false, which rules out the text strategy. Change one of the two.")
         self._is_fixed = bool(chosen) or needs_no_probe(model)
         self._profile, self._must_probe = None, False
         if self._is_fixed:
             self._why = "you chose it" if chosen else "this model is known to need no help"
+            if chosen and self.promotion:
+                self._why = "`omni improve` found that it solves more"
             return self._driver(chosen or "full")
         if fittings.database.exists():
             from omni.store.profiles import load_profile
@@ -125,6 +132,19 @@ class Adapter(Hook):
         if not self._is_fixed:
             self._swap(turn, self._suited(model, profile))
 
+    async def suited_strategy(self, turn: Turn) -> Strategy:
+        """What the model would be given if no policy named one."""
+        from omni.store.profiles import load_profile
+
+        model = turn.engine.provider.info
+        if needs_no_probe(model):
+            return "full"
+        self._profile = await load_profile(self._fittings.database, model)
+        if not self._profile and self._fittings.may_probe:
+            await self.probe(turn)
+        strategy = suited(model, self._profile)[0] if self._profile else "full" if model.native_tools else "text"
+        return "guided" if strategy == "text" and not self._fittings.may_use_text else strategy
+
     async def step_down(self, turn: Turn, why: str) -> bool:
         """At most once a turn, so that one bad task cannot take a model all the way down."""
         order: tuple[Strategy, ...] = get_args(Strategy)
@@ -146,10 +166,11 @@ class Adapter(Hook):
                 ("Probe", f"{profile.tokens:,} tokens; `omni probe` measures again"),
             ]
         summary = next(text for name, text in STRATEGIES.items() if name == driver.name)
+        rows += [("Policy", f"{self.promotion}: {self.policy.as_text}")] * bool(self.promotion)
         return columns([*rows, ("Strategy", f"{driver.name}: {summary}"), ("Because", self._why)])
 
     async def _without_tools(self, turn: Turn) -> bool:
-        if self._fittings.policy.strategy:
+        if self.policy.strategy:
             return False
         await self._move_to(turn, "text", "The server takes no tool calls for it.")
         return True
@@ -178,23 +199,29 @@ class Adapter(Hook):
         return self._driver(strategy)
 
     def _driver(self, strategy: Strategy) -> Driver:
-        fittings = self._fittings
+        fittings, advice = self._fittings, "\n".join(self.policy.advice)
+        instructions = f"{advice}\n\n{fittings.instructions}".strip()
         if strategy == "full":
-            return NativeDriver("full", fittings.full_system, list(fittings.tools.values()), self._without_tools)
+            system = f"{fittings.full_system}\n\n{advice}".strip()
+            return NativeDriver("full", system, list(fittings.tools.values()), self._sampling, self._without_tools)
         if strategy == "lean":
-            return self._lean(fittings.instructions)
+            return self._lean(instructions)
         if strategy == "text" and fittings.may_use_text:
-            return self._text(fittings.instructions)
+            return self._text(instructions)
         from omni.strategies.guided.driver import GuidedDriver
 
-        instructions = f"{fittings.role}\n\n{fittings.instructions}".strip()
-        return GuidedDriver(fittings.policy, fittings.checker, instructions, fittings.may_read)
+        instructions = f"{fittings.role}\n\n{instructions}".strip()
+        return GuidedDriver(self.policy, fittings.checker, instructions, fittings.may_read)
+
+    @property
+    def _sampling(self) -> Sampling:
+        return Sampling(self.policy.temperature, max_tokens=self.policy.reply_tokens)
 
     def _lean(self, instructions: str = "") -> NativeDriver:
-        return NativeDriver("lean", *self._little(instructions), self._without_tools)
+        return NativeDriver("lean", *self._little(instructions), self._sampling, self._without_tools)
 
     def _text(self, instructions: str = "") -> TextDriver:
-        return TextDriver(*self._little(instructions))
+        return TextDriver(*self._little(instructions), self._sampling)
 
     def _little(self, instructions: str) -> tuple[str, list[ToolSpec]]:
         tools = [self._fittings.tools[name] for name in self._fittings.lean_tools if name in self._fittings.tools]

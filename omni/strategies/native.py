@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from omni.core.errors import ToolsUnsupported
 from omni.core.messages import Message
-from omni.core.provider import Request
+from omni.core.provider import Request, Sampling
 from omni.core.tool import ToolSpec
 from omni.engine import Step, Turn
 
@@ -13,15 +13,21 @@ class NativeDriver:
     """Offers `tools`; the others can still be called by name. `without_tools` swaps in a driver that needs none."""
 
     def __init__(
-        self, name: str, system: str, tools: Sequence[ToolSpec], without_tools: Callable[[Turn], Awaitable[bool]]
+        self,
+        name: str,
+        system: str,
+        tools: Sequence[ToolSpec],
+        sampling: Sampling,
+        without_tools: Callable[[Turn], Awaitable[bool]],
     ) -> None:
         self.name, self._system, self._tools, self._without_tools = name, system, tools, without_tools
+        self._sampling = sampling
 
     def request(self, messages: Sequence[Message]) -> Request:
         return Request(self._system, messages, self._tools)
 
     def next_request(self, turn: Turn) -> Request:
-        return Request(self._system, turn.history.messages, turn.offered(self._tools))
+        return Request(self._system, turn.history.messages, turn.offered(self._tools), self._sampling)
 
     async def step(self, turn: Turn) -> Step:
         try:

@@ -14,8 +14,10 @@ from omni.engine import Step, Turn
 class TextDriver:
     name = "text"
 
-    def __init__(self, system: str, tools: Sequence[ToolSpec]) -> None:
+    def __init__(self, system: str, tools: Sequence[ToolSpec], sampling: Sampling) -> None:
         self._system, self._tools = system, tools
+        # Left to run on, a model makes up the observation as well.
+        self._sampling = msgspec.structs.replace(sampling, stop=("\nObservation:",))
 
     def next_request(self, turn: Turn) -> Request:
         return self.request(turn.history.messages, turn.offered(self._tools))
@@ -32,8 +34,7 @@ class TextDriver:
                 plain[-1] = UserMessage(f"{last.text}\n\n{text}", last.images + message.images)
             else:
                 plain.append(UserMessage(text, message.images))
-        # Left to run on, a model makes up the observation as well.
-        return Request(system, plain, sampling=Sampling(stop=("\nObservation:",)))
+        return Request(system, plain, sampling=self._sampling)
 
     async def step(self, turn: Turn) -> Step:
         return await turn.read(await turn.ask_model(self.next_request(turn)))

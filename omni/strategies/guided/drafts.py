@@ -73,7 +73,7 @@ class Drafts:
         self.tries[job.key] += 1
         exchange = self._exchange(job, thread, run)
         thread.code = thread.fault = ""
-        sampling = Sampling(policy.retry_temperature if number else 0, seed=self.tries.total())
+        sampling = Sampling(policy.retry_temperature if number else policy.temperature or 0, seed=self.tries.total())
         try:
             thread.code = await self._writer.ask(job, exchange, sampling)
             text = self._writer.merged(job, thread.code)

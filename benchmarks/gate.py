@@ -1,0 +1,61 @@
+"""A seeded simulation of the promotion gate: how often it promotes, and how many trials that takes."""
+
+import argparse
+import random
+import statistics
+from typing import NamedTuple
+
+from rig import positive, print_table
+
+from omni.improve import gate
+
+RATE = 0.4  # that the current policy solves
+WORLDS = {
+    "every task alike": 1000.0,
+    "tasks differ": 1.0,
+    "repeats nearly agree": 0.1,
+}
+
+
+class Trial(NamedTuple):
+    task: str
+    solved: bool
+    status: str
+    seconds: float
+    tokens: int
+    cost: float
+
+
+def run(chance: random.Random, tasks: int, gain: float, evenness: float) -> tuple[bool, int]:
+    """Each policy has its own odds on each task, drawn apart, so pairing gives the gate no help."""
+    odds = [[chance.betavariate(rate * evenness, (1 - rate) * evenness) for _ in range(tasks)] for rate in (RATE, RATE + gain)]
+
+    def trial(side: int, task: int) -> Trial:
+        solved, seconds = chance.random() < odds[side][task], chance.lognormvariate(3, 0.5)
+        return Trial(str(task), solved, "done" if solved else "unfinished", seconds, int(seconds * 40), 0)
+
+    pairs: list[gate.Pair] = []
+    while not (judgement := gate.judge(pairs, tasks, gate.allowance(0))):
+        pairs.append((trial(0, len(pairs) % tasks), trial(1, len(pairs) % tasks)))
+    return judgement.promotes, 2 * len(pairs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=positive, default=2000)
+    parser.add_argument("--tasks", type=positive, default=45, help="that are held out")
+    options, rows = parser.parse_args(), []
+    for world, evenness in WORLDS.items():
+        cells = []
+        for gain in (-0.05, 0, 0.2, 0.5):
+            chance = random.Random(f"{world} {gain}")
+            runs = [run(chance, options.tasks, gain, evenness) for _ in range(options.runs)]
+            rate, trials = (statistics.mean(column) for column in zip(*runs, strict=True))
+            cells.append(f"{rate:.1%}, {trials:.0f}")
+        rows.append([world, *cells])
+    print("The share of runs that promote, and the mean number of trials.")
+    print_table(["World", "5 points worse", "Equal", "20 better", "50 better"], rows)
+
+
+if __name__ == "__main__":
+    main()
