@@ -10,10 +10,12 @@ from rig import positive, print_table
 from omni.improve import gate
 
 RATE = 0.4  # that the current policy solves
+# How even the tasks' odds are, and whether the two policies find the same tasks hard.
 WORLDS = {
-    "every task alike": 1000.0,
-    "tasks differ": 1.0,
-    "repeats nearly agree": 0.1,
+    "every task alike": (1000.0, True),
+    "tasks differ": (1.0, True),
+    "tasks differ, and differently for each policy": (1.0, False),
+    "the same, and repeats nearly always agree": (0.1, False),
 }
 
 
@@ -26,9 +28,14 @@ class Trial(NamedTuple):
     cost: float
 
 
-def run(chance: random.Random, tasks: int, gain: float, evenness: float) -> tuple[bool, int]:
-    """Each policy has its own odds on each task, drawn apart, so pairing gives the gate no help."""
-    odds = [[chance.betavariate(rate * evenness, (1 - rate) * evenness) for _ in range(tasks)] for rate in (RATE, RATE + gain)]
+def run(chance: random.Random, tasks: int, gain: float, evenness: float, is_shared: bool) -> tuple[bool, int]:
+    odds = [
+        [chance.betavariate(rate * evenness, (1 - rate) * evenness) for _ in range(tasks)]
+        for rate in (RATE, RATE + gain)
+    ]
+    if is_shared:
+        ranks = chance.sample(range(tasks), tasks)
+        odds = [[side[rank] for rank in ranks] for side in map(sorted, odds)]
 
     def trial(side: int, task: int) -> Trial:
         solved, seconds = chance.random() < odds[side][task], chance.lognormvariate(3, 0.5)
@@ -45,11 +52,11 @@ def main() -> None:
     parser.add_argument("--runs", type=positive, default=2000)
     parser.add_argument("--tasks", type=positive, default=45, help="that are held out")
     options, rows = parser.parse_args(), []
-    for world, evenness in WORLDS.items():
+    for world, shape in WORLDS.items():
         cells = []
         for gain in (-0.05, 0, 0.2, 0.5):
             chance = random.Random(f"{world} {gain}")
-            runs = [run(chance, options.tasks, gain, evenness) for _ in range(options.runs)]
+            runs = [run(chance, options.tasks, gain, *shape) for _ in range(options.runs)]
             rate, trials = (statistics.mean(column) for column in zip(*runs, strict=True))
             cells.append(f"{rate:.1%}, {trials:.0f}")
         rows.append([world, *cells])

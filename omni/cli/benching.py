@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import signal
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -47,6 +48,8 @@ def tell(text: str) -> None:
 @asynccontextmanager
 async def bench_for(setup: Setup, model: str | None, budget: Budget, task_seconds: float) -> AsyncIterator[Bench]:
     gc.enable()
+    for ending in (signal.SIGTERM, signal.SIGHUP):  # so that the trial's processes and folder go too
+        signal.signal(ending, signal.default_int_handler)
     options = replace(setup.options, model=model or setup.options.model, max_time=None, max_cost=None)
     session = await Session.open(
         replace(setup, options=options, settings=replace(setup.settings, mcp_servers={}, hooks=())), attended=False

@@ -92,7 +92,7 @@ class Improver:
         return costliest(turns)
 
     async def _race(self, candidates: list[Policy]) -> tuple[Policy, int] | None:
-        """The winner, with its lead. Losers are dropped early, since trials are slow."""
+        """The winner, with its lead. Trials are slow, so a candidate stops once it cannot catch up in its heat."""
         results: dict[Policy, list[tuple[Result, Result]]] = {one: [] for one in candidates}
         for one in candidates:
             self._tell(f"Candidate {one.id}: {described(one, self._current)}")
@@ -101,14 +101,17 @@ class Improver:
             return sum(new.solved - old.solved for old, new in results[policy])
 
         for size, places in HEATS:
+            tasks, best = self._choosing[:size], 0
+            open_to_win = [not (await self._trial(task, self._current, 0, "current ")).solved for task in tasks]
             for one in candidates:
-                for task in self._choosing[len(results[one]) : size]:
-                    results[one].append(await self._pair(task, self._current, one, 0))
+                while (ran := len(results[one])) < len(tasks) and margin(one) + sum(open_to_win[ran:]) >= best:
+                    results[one].append(await self._pair(tasks[ran], self._current, one, 0))
+                best = max(best, margin(one))
             ranked = sorted(candidates, key=lambda one: (-margin(one), sum(new.seconds for _, new in results[one])))
-            is_clear = margin(ranked[0]) - max([0, *map(margin, ranked[1:])]) >= CLEAR_LEAD
+            finishers = [one for one in ranked if len(results[one]) == len(tasks)]
             least = SLIGHT_LEAD if size == HEATS[-1][0] else 0
-            candidates = [one for one in ranked[: 1 if is_clear else places] if margin(one) >= least]
-            for one in ranked[len(candidates) :]:
+            candidates = [one for one in finishers[:places] if margin(one) >= least]
+            for one in (one for one in ranked if one not in candidates):
                 old, new = (sum(pair[side].solved for pair in results[one]) for side in (0, 1))
                 why = f"It solved {new} of {count(len(results[one]), 'task')} while choosing, against {old}."
                 outrun = ["Another candidate did better, or as well in less time."] * (margin(one) >= least)

@@ -74,6 +74,7 @@ class Bench:
         self._seconds, self._path = task_seconds, self.setup.paths.trials / "results.jsonl"
         self._known = _read_results(self.setup)
         self._usable: dict[str, bool] = {}
+        self._told: set[str] = set()
         self._is_warm, self._errors = False, 0
 
     def forget(self) -> None:
@@ -122,7 +123,9 @@ class Bench:
                 await self.ask("Say ok.", Sampling(max_tokens=1))
             result = await self._trial(task, policy, seed, key)
             self._keep(result)
-        self.tell(f"{label}  {task.name}: {'solved' if result.solved else 'failed'} in {result.seconds:.0f} s")
+        if key not in self._told:
+            self._told.add(key)
+            self.tell(f"{label}  {task.name}: {'solved' if result.solved else 'failed'} in {result.seconds:.0f} s")
         return result
 
     async def _trial(self, task: Task, policy: Policy, seed: int, key: str) -> Result:
@@ -172,8 +175,8 @@ class Bench:
         self._errors = self._errors + 1 if result.status == "error" else 0
         if self._errors >= MAX_ERRORS_IN_A_ROW:
             raise ProviderError(f"{self._errors} trials in a row ended in an error: {result.troubles.get('end:error')}")
+        self._known[result.key] = result
         if not self._errors:
-            self._known[result.key] = result
             try:
                 append_line(self._path, msgspec.json.encode(result))
             except OSError as error:
