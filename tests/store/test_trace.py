@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from omni.core.errors import StorageError
 from omni.core.events import Note
-from omni.store.trace import Trace, read_trace
+from omni.store.trace import Trace, read_trace, seal_path
 from tests.support import call
 
 TEXTS = st.lists(st.text(st.sampled_from('a"\\\n\r\0\u2028é')), min_size=1, max_size=5)
@@ -55,11 +55,13 @@ async def test_one_chain_runs_through_a_conversation_and_its_resumption(omni, se
 def test_a_trace_torn_at_any_byte_keeps_its_whole_records_and_goes_on(tmp_path_factory, texts, share, padding):
     path = tmp_path_factory.getbasetemp() / "torn.jsonl"
     path.unlink(missing_ok=True)
+    seal_path(path).unlink(missing_ok=True)
     append(path, *texts)
     data = path.read_bytes()
     size = round(len(data) * share)
     whole = data[: size + 1].count(b"\n")
     path.write_bytes(data[:size] + padding)
+    seal_path(path).unlink()  # a crash comes before the seal
     append(path, "after")
     assert notes(path) == [*texts[:whole], "after"]
     assert chain_length(path) == whole + 1
@@ -69,6 +71,7 @@ def test_a_trace_torn_at_any_byte_keeps_its_whole_records_and_goes_on(tmp_path_f
 def test_junk_between_records_hides_none(tmp_path_factory, junk):
     path = tmp_path_factory.getbasetemp() / "junk.jsonl"
     path.unlink(missing_ok=True)
+    seal_path(path).unlink(missing_ok=True)
     append(path, "a", "b")
     path.write_bytes(path.read_bytes().replace(b"\n", b"\n" + junk + b"\n", 1))
     assert notes(path) == ["a", "b"]
