@@ -20,7 +20,9 @@ def main() -> None:
             (script := rig.root / "script.json").write_text(json.dumps(reads))
             limits = ("--context", options.context, "--max-steps", str(steps + 1))
             run = rig.run("-p", TASK, "--model", f"mock:{script}", *limits)
-            records = [json.loads(line) for path in rig.traces.iterdir() for line in path.read_bytes().splitlines()]
+            records = [
+                json.loads(line) for path in rig.traces.glob("*.jsonl") for line in path.read_bytes().splitlines()
+            ]
         times = [record["t"] for record in records if record["event"]["type"] == "tool.result"]
         summaries = [record["event"]["text"] for record in records if record["event"]["type"] == "context.compacted"]
         if len(times) != steps or not all(TASK in summary for summary in summaries):

@@ -1,13 +1,15 @@
 """What `omni eval` and `omni improve` share: their flags, their tasks and their way to a model."""
 
 import argparse
+import asyncio
 import gc
 import signal
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -20,6 +22,7 @@ from omni.improve.trials import Bench, Budget
 from omni.session.session import Session
 from omni.session.setup import Setup
 
+Result = TypeVar("Result")
 USUAL_DOLLARS = 5.0
 
 
@@ -34,6 +37,8 @@ def add_bench_flags(parser: argparse.ArgumentParser) -> None:
 def tasks_for(setup: Setup, namespace: argparse.Namespace) -> list[Task]:
     if namespace.check or namespace.mode or namespace.allow:
         raise UsageError("Trials run in auto mode with each task's own check, so drop --mode, --allow and --check.")
+    if namespace.max_time and namespace.max_time <= namespace.task_time:
+        raise UsageError(f"--max-time leaves no room for one task of {namespace.task_time:g} s. Lower --task-time.")
     tasks = find_tasks([namespace.tasks] if namespace.tasks else [bundled("evals"), setup.paths.tasks])
     globs = namespace.only or ["*"]
     if not (chosen := [one for one in tasks if any(fnmatch(one.name, g) or fnmatch(one.kind, g) for g in globs)]):
@@ -45,11 +50,24 @@ def tell(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
+def run_stoppably(work: Coroutine[Any, Any, Result]) -> Result:
+    """A signal ends it as Ctrl-C does, so that the trial's processes and its folder go too."""
+
+    async def main() -> Result:
+        task = asyncio.ensure_future(work)
+        for ending in (signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(ending, task.cancel)
+        return await task
+
+    gc.enable()
+    try:
+        return asyncio.run(main())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None
+
+
 @asynccontextmanager
 async def bench_for(setup: Setup, model: str | None, budget: Budget, task_seconds: float) -> AsyncIterator[Bench]:
-    gc.enable()
-    for ending in (signal.SIGTERM, signal.SIGHUP):  # so that the trial's processes and folder go too
-        signal.signal(ending, signal.default_int_handler)
     options = replace(setup.options, model=model or setup.options.model, max_time=None, max_cost=None)
     session = await Session.open(
         replace(setup, options=options, settings=replace(setup.settings, mcp_servers={}, hooks=())), attended=False

@@ -1,13 +1,12 @@
 """`omni eval`."""
 
 import argparse
-import asyncio
 
 import msgspec
 from msgspec.structs import replace
 
 from omni.cli import SUBCOMMANDS
-from omni.cli.benching import add_bench_flags, bench_for, tasks_for, tell
+from omni.cli.benching import add_bench_flags, bench_for, run_stoppably, tasks_for, tell
 from omni.cli.flags import options_from, positive
 from omni.core.errors import OmniError, UsageError
 from omni.core.text import columns, count, one_line, printable
@@ -48,7 +47,7 @@ def main(arguments: list[str]) -> int:
         from omni.store.trace import read_trace
 
         records = read_trace(find_trace(setup, namespace.words[0])).records
-        print(printable(asyncio.run(add_task(setup, records, namespace.turn, namespace.words[1]))))
+        print(printable(run_stoppably(add_task(setup, records, namespace.turn, namespace.words[1]))))
         return 0
     tasks = tasks_for(setup, namespace)[: namespace.limit]
     if namespace.verb == "list":
@@ -56,7 +55,7 @@ def main(arguments: list[str]) -> int:
         print(printable(columns([*rows])))
         return 0
     if namespace.verb == "verify":
-        return asyncio.run(_verify(setup, tasks))
+        return run_stoppably(_verify(setup, tasks))
     return _evaluate(setup, tasks, namespace)
 
 
@@ -73,11 +72,11 @@ def _evaluate(setup: Setup, tasks: list[Task], namespace: argparse.Namespace) ->
     scores: list[Scores] = []
     code = 0
     try:
-        asyncio.run(_run_all(setup, tasks, namespace, scores))
+        run_stoppably(_run_all(setup, tasks, namespace, scores))
     except (OmniError, KeyboardInterrupt) as stop:
         if isinstance(stop, OmniError) and not (isinstance(stop, Spent) or any(one.results for one in scores)):
             raise
-        tell(f"{str(stop) or 'Stopped.'} The same command goes on from here.")
+        tell(f"{str(stop) or 'Stopped.'} The same command{', without --fresh,' * namespace.fresh} goes on from here.")
         code = 130 if isinstance(stop, KeyboardInterrupt) else 3 if isinstance(stop, Spent) else 1
     print(msgspec.json.encode(scores).decode() if namespace.json else printable(report(scores, tasks)))
     return code

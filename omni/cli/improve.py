@@ -1,10 +1,9 @@
 """`omni improve`."""
 
 import argparse
-import asyncio
 
 from omni.cli import SUBCOMMANDS
-from omni.cli.benching import add_bench_flags, bench_for, tasks_for, tell
+from omni.cli.benching import add_bench_flags, bench_for, run_stoppably, tasks_for, tell
 from omni.cli.flags import options_from, positive
 from omni.core.errors import UsageError
 from omni.core.text import encodable, printable
@@ -30,7 +29,7 @@ def main(arguments: list[str]) -> int:
         parser.error("explain and quarantine take a policy's id; put a reason in quotes")
     setup = load_setup(options_from(namespace))
     if not namespace.verb:
-        return asyncio.run(_improve(setup, namespace))
+        return run_stoppably(_improve(setup, namespace))
     print(printable(_from_journal(Journal(setup.paths.journal), namespace)))
     return 0
 

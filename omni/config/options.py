@@ -25,5 +25,6 @@ class Options(Struct, frozen=True, kw_only=True):
     think: Think | None = None
     seed: int | None = None
     is_trial: bool = False  # with none of the user's agents, skills or promoted policies
+    hidden: tuple[str, ...] = ()  # folders that are kept from the model like Omni's own
     continue_last: bool = False
     resume: str | None = None

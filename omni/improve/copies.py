@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from omni.config.options import Options
 from omni.config.settings import MemorySettings, Settings
 from omni.core.policy import Policy
+from omni.core.rules import Limits
 from omni.improve.tasks import Files, write_files
 from omni.session.session import Session
 from omni.session.setup import Setup
@@ -43,6 +44,7 @@ async def session_in_copy(setup: Setup, files: Files, options: Options, policy: 
         options = replace(options, mode="auto", no_probe=True, is_trial=True)
         bare = replace(setup, options=options, paths=paths, settings=settings, warnings=(), project_sources=())
         session = await Session.open(bare, attended=False)
+        session.engine.executor.gate.limits["a trial"] = Limits(without=("web_fetch",))
         try:
             yield session
         finally:

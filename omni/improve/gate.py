@@ -41,11 +41,17 @@ Pair = tuple[Trial, Trial]  # under the current policy, and under the candidate
 class Judgement(Struct, frozen=True):
     promotes: bool
     reasons: tuple[str, ...]
+    lacks_evidence: bool = False  # so it says nothing against the candidate
 
 
 def allowance(earlier_candidates: int) -> float:
     """The chance of a false promotion that one candidate may take. The sum over all of them stays within the most."""
     return FALSE_PROMOTIONS * 0.6 / (earlier_candidates + 1) ** 2
+
+
+def is_sound(pair: Pair) -> bool:
+    """An error may be the server's, so it is neither a win nor a loss."""
+    return all(trial.status != "error" for trial in pair)
 
 
 def judge(pairs: Sequence[Pair], tasks: int, allowed: float) -> Judgement | None:
@@ -54,17 +60,20 @@ def judge(pairs: Sequence[Pair], tasks: int, allowed: float) -> Judgement | None
     shares |= {tasks * number: share for number, share in enumerate(_ROUND_SHARES, 1)}
     if len(pairs) not in shares:
         return None
+    if any(sum(pair[side].status == "error" for pair in pairs) > MOST_ERRORS * len(pairs) for side in (0, 1)):
+        return Judgement(
+            False, ("Too many trials ended in an error, so the evidence is missing.",), lacks_evidence=True
+        )
+    sound = [*filter(is_sound, pairs)]
     margins: Counter[str] = Counter()
-    for current, candidate in pairs:
+    for current, candidate in sound:
         margins[current.task] += candidate.solved - current.solved
     chance, limit = sign_flip(margins.values()), allowed * shares[len(pairs)]
-    old, new = ([pair[side] for pair in pairs] for side in (0, 1))
+    old, new = ([pair[side] for pair in sound] for side in (0, 1))
     reasons = (
-        f"On {len(margins)} held-out tasks it solved {_solved(new)} of {len(pairs)} trials, against {_solved(old)}.",
+        f"On {len(margins)} held-out tasks it solved {_solved(new)} of {len(sound)} trials, against {_solved(old)}.",
         f"The chance of such a lead between equal policies is {chance:.2g}, and must be under {limit:.2g}.",
     )
-    if sum(one.status == "error" for one in old + new) > MOST_ERRORS * 2 * len(pairs):
-        return Judgement(False, (reasons[0], "Too many trials ended in an error, so the evidence is missing."))
     if chance < limit:
         if not (worse := _worse(old, new)):
             return Judgement(True, (*reasons, "Nothing else is worse: " + "; ".join(_costs(old, new)) + "."))

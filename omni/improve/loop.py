@@ -7,13 +7,13 @@ from typing import get_args
 import msgspec
 from msgspec.structs import replace
 
-from omni.core.errors import ConfigError
+from omni.core.errors import ConfigError, OmniError, ProviderError
 from omni.core.policy import Policy, Strategy
 from omni.core.text import count, one_line
 from omni.improve import gate
 from omni.improve.proposals import Proposer, Trouble, costliest, described
 from omni.improve.tasks import Task, drawn
-from omni.improve.trials import Bench, Result, Spent
+from omni.improve.trials import Bench, Result
 from omni.session.policies import fall_since
 from omni.store.index import Index
 from omni.store.journal import Entry, Journal, Verdict, in_force, standing
@@ -25,10 +25,15 @@ CLEAR_LEAD, SLIGHT_LEAD = 3, 2  # in tasks: enough to stop choosing early, and e
 RETRIAL_SEEDS = 1000
 
 
+def _chooses(task: Task) -> bool:
+    """A recorded task's own turn is among the failures that proposals are made from, so it cannot confirm them."""
+    return task.kind == "recorded" or drawn(task.name, "split") < CHOOSING_SHARE
+
+
 class Improver:
     def __init__(self, bench: Bench, tasks: Sequence[Task]) -> None:
         self._bench, self._tell, self._journal = bench, bench.tell, Journal(bench.setup.paths.journal)
-        self._choosing = [task for task in tasks if drawn(task.name, "split") < CHOOSING_SHARE]
+        self._choosing = [task for task in tasks if _chooses(task)]
         self._held_out = [task for task in tasks if task not in self._choosing]
         if len(self._held_out) < FEWEST_HELD_OUT or not self._choosing:
             raise ConfigError(f"{count(len(tasks), 'task')} cannot prove a gain. Give at least 20.")
@@ -70,9 +75,8 @@ class Improver:
         strategies = [one for one in get_args(Strategy) if possible[one] or one == self._strategy]
         entries = self._entries
         chance = random.Random(sum(one.verdict != "incomplete" for one in entries))
-        return await Proposer(
-            self._current, self._strategy, strategies, troubles, entries, self._bench.ask, chance
-        ).propose()
+        ask, fair = self._bench.ask, min(HEATS[1][0], len(self._choosing))
+        return await Proposer(self._current, self._strategy, strategies, troubles, entries, ask, chance, fair).propose()
 
     async def _troubles(self) -> list[Trouble]:
         """From real turns under this strategy, and from the current policy's own trials."""
@@ -98,7 +102,7 @@ class Improver:
             self._tell(f"Candidate {one.id}: {described(one, self._current)}")
 
         def margin(policy: Policy) -> int:
-            return sum(new.solved - old.solved for old, new in results[policy])
+            return sum(new.solved - old.solved for old, new in results[policy] if gate.is_sound((old, new)))
 
         for size, places in HEATS:
             tasks, best = self._choosing[:size], 0
@@ -107,14 +111,16 @@ class Improver:
                 while (ran := len(results[one])) < len(tasks) and margin(one) + sum(open_to_win[ran:]) >= best:
                     results[one].append(await self._pair(tasks[ran], self._current, one, 0))
                 best = max(best, margin(one))
-            ranked = sorted(candidates, key=lambda one: (-margin(one), sum(new.seconds for _, new in results[one])))
+            ranked = sorted(
+                candidates, key=lambda one: -margin(one)
+            )  # a tie goes to the likelier, which is the earlier
             finishers = [one for one in ranked if len(results[one]) == len(tasks)]
-            least = SLIGHT_LEAD if size == HEATS[-1][0] else 0
+            least = SLIGHT_LEAD if len(tasks) == len(self._choosing[: HEATS[-1][0]]) else 0
             candidates = [one for one in finishers[:places] if margin(one) >= least]
             for one in (one for one in ranked if one not in candidates):
                 old, new = (sum(pair[side].solved for pair in results[one]) for side in (0, 1))
                 why = f"It solved {new} of {count(len(results[one]), 'task')} while choosing, against {old}."
-                outrun = ["Another candidate did better, or as well in less time."] * (margin(one) >= least)
+                outrun = ["Another candidate did at least as well."] * (margin(one) >= least)
                 self._record("dropped", one, (why, *outrun), results[one], margin=margin(one))
             if not candidates or (len(candidates) == 1 and margin(candidates[0]) >= CLEAR_LEAD):
                 break
@@ -128,7 +134,7 @@ class Improver:
         try:
             judgement = await self._judged(self._current, candidate, pairs, gate.allowance(earlier), 0)
         except BaseException as error:
-            why = str(error) if isinstance(error, Spent) else "It was stopped."
+            why = str(error) if isinstance(error, OmniError) else "It was stopped."
             self._record(
                 "incomplete", candidate, (f"After {count(len(pairs), 'pair')} of trials: {why}",), pairs, margin, True
             )
@@ -154,6 +160,8 @@ class Improver:
         while not (judgement := gate.judge(pairs, len(self._held_out), allowed)):
             rounds, position = divmod(len(pairs), len(self._held_out))
             pairs.append(await self._pair(self._held_out[position], old, new, seed + rounds))
+        if judgement.lacks_evidence:
+            raise ProviderError(f"{judgement.reasons[0]} Check the model's server, and run it again.")
         return judgement
 
     async def _pair(self, task: Task, old: Policy, new: Policy, seed: int) -> tuple[Result, Result]:

@@ -67,6 +67,7 @@ class Proposer(Struct, frozen=True):
     earlier: Sequence[Entry]  # the verdicts on this model
     ask: Callable[[str, Sampling], Awaitable[str]]
     chance: random.Random
+    fair_trial: int  # tasks: one that was crowded out sooner, without losing, may be proposed again
 
     async def propose(self) -> list[Policy]:
         """Settings first, since they change most; then one prompt, evolved from the best that have been tried."""
@@ -81,7 +82,8 @@ class Proposer(Struct, frozen=True):
     def _is_new(self, policy: Policy) -> bool:
         text, current = policy.as_text, self.current.as_text
         for entry in self.earlier:
-            has_failed = entry.verdict in ("dropped", "rejected") and entry.against == current
+            had_its_chance = entry.margin < 0 or len(entry.trials) >= 2 * self.fair_trial or entry.verdict == "rejected"
+            has_failed = entry.verdict in ("dropped", "rejected") and entry.against == current and had_its_chance
             if entry.policy == text and (has_failed or entry.verdict in ("rolled back", "quarantined")):
                 return False
         return policy != self.current

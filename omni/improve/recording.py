@@ -8,6 +8,7 @@ from omni.core.changes import Entry, net_changes
 from omni.core.checks import is_test_file
 from omni.core.errors import UsageError
 from omni.core.events import FilesChanged, FilesUndone, SessionStart, TurnStart
+from omni.definitions.frontmatter import MAX_CHARACTERS
 from omni.improve.judging import fault_in
 from omni.improve.tasks import FOLDERS, MAX_TASK_BYTES, MAX_TASK_FILES, Files, Task, write_files
 from omni.safety.secrets import is_secret_path
@@ -34,12 +35,14 @@ async def add_task(setup: Setup, records: list[Record], number: int | None, name
     files = {path: data for path, data in before.items() if path not in checks}
     solution = {path: data for path, data in after.items() if path not in checks and before.get(path) != data}
     task = Task(name, turn.prompt, turn.check, "recorded", False, files, checks, solution if turn.succeeded else {})
+    text = f"---\n{json.dumps({'check': task.check, 'kind': task.kind, 'request': task.request}, indent=2)}\n---\n"
+    if len(text) > MAX_CHARACTERS:
+        raise UsageError(f"That turn's prompt is too long for a task, which takes about {MAX_CHARACTERS:,} characters.")
     if fault := await fault_in(setup, task):
         raise UsageError(f"That turn makes no task: {fault}. Files that git ignores, such as packages, are not copied.")
     for part, content in zip(FOLDERS.values(), (task.files, task.checks, task.solution), strict=True):
         write_files(folder / part, content)
-    head = json.dumps({"check": task.check, "kind": task.kind})
-    (folder / "TASK.md").write_text(f"---\n{head}\n---\n{task.request}\n", "utf-8")
+    (folder / "TASK.md").write_text(text, "utf-8")
     return f"Made {folder} from turn {turn.number}. It fails as given{', and passes solved' * bool(task.solution)}."
 
 

@@ -26,6 +26,7 @@ class _Head(Struct, forbid_unknown_fields=True):
     check: str
     kind: str = ""
     hidden: bool = False
+    request: str = ""  # in place of the body's, for one that holds such headings itself
 
 
 class Task(Struct, frozen=True):
@@ -37,10 +38,12 @@ class Task(Struct, frozen=True):
     files: Files
     checks: Files
     solution: Files
+    folder: str = ""  # that it was read from
 
     @property
     def digest(self) -> str:
-        return sha256(msgspec.msgpack.encode(self, order="sorted")).hexdigest()[:16]
+        content = {name: value for name, value in msgspec.structs.asdict(self).items() if name != "folder"}
+        return sha256(msgspec.msgpack.encode(content, order="sorted")).hexdigest()[:16]
 
 
 def find_tasks(folders: Sequence[Path]) -> list[Task]:
@@ -71,12 +74,22 @@ def read_task(name: str, path: Path) -> Task:
     except Invalid as error:
         raise ConfigError(f"{path}, line {error.line}: {error}") from None
     except msgspec.ValidationError as error:
-        raise ConfigError(f"{path}: {error}. The front matter takes check, kind and hidden.") from None
+        raise ConfigError(f"{path}: {error}. The front matter takes check, kind, hidden and request.") from None
     except (OSError, ToolError) as error:
         raise ConfigError(f"Cannot read the task {path}: {error}") from None
-    if not request:
+    if not (request := head.request or request):
         raise ConfigError(f"{path} has no request. Write it between the front matter and the first file.")
-    return Task(name, request, head.check, head.kind, head.hidden, parts["file"], parts["check"], parts["solution"])
+    return Task(
+        name,
+        request,
+        head.check,
+        head.kind,
+        head.hidden,
+        parts["file"],
+        parts["check"],
+        parts["solution"],
+        str(path.parent),
+    )
 
 
 def sections(body: str, first_line: int = 1) -> tuple[str, dict[str, Files]]:

@@ -99,7 +99,8 @@ class Bench:
     async def ask(self, text: str, sampling: Sampling) -> str:
         self.budget.require(0)
         turn = self.session.between_turns()
-        reply = await turn.ask_aside("Asking the model", Request("", [UserMessage(text)], (), sampling, brief=True))
+        request = Request("", [UserMessage(text)], (), sampling, brief=True)
+        reply = await turn.ask_aside("Asking the model", request)
         self.budget.charge(turn.cost)
         return reply.text.rpartition("</think>")[2]
 
@@ -137,6 +138,7 @@ class Bench:
             check=None if task.hidden else task.check,
             allow=(),
             seed=seed,
+            hidden=(task.folder,) * bool(task.folder),
             max_time=self._seconds,
             max_cost=self.budget.dollars,
         )

@@ -26,7 +26,9 @@ MAX_SECRET_FILE_BYTES = 200_000
 def places_of(setup: Setup) -> Places:
     paths = setup.paths
     state = (paths.home, paths.config, paths.database, paths.traces, paths.memory, paths.memory_index)
-    return Places(paths.project, Path.home().resolve(), [path.resolve() for path in state])
+    return Places(
+        paths.project, Path.home().resolve(), [path.resolve() for path in (*state, *map(Path, setup.options.hidden))]
+    )
 
 
 def child_environment() -> dict[str, str]:

@@ -80,8 +80,8 @@ class Journal:
             raise StorageError(f"Cannot read {self.path}: {error.strerror}.") from error
         if not verdict.is_valid:
             raise StorageError(
-                f"{self.path} was altered at line {verdict.bad_line} ({verdict.status}), so no promoted policy is used. "
-                "Restore it from a backup, or move it aside."
+                f"{self.path} was altered at line {verdict.bad_line} ({verdict.status}), "
+                "so no promoted policy is used. Restore it from a backup, or move it aside."
             )
         return list(verdict.records)
 
@@ -93,7 +93,10 @@ def standing(entries: list[Entry]) -> list[Entry]:
         if entry.verdict == "promoted":
             found.append(entry)
         elif entry.verdict in ("rolled back", "quarantined"):  # whatever was built on it goes with it
-            found = found[: next((n for n, one in enumerate(found) if one.policy == entry.policy), len(found))]
+            gone = {entry.policy}
+            for one in found:
+                gone |= {one.policy} if one.against in gone and one.configured == entry.configured else set()
+            found = [one for one in found if one.policy not in gone]
     return found
 
 

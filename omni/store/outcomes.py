@@ -110,4 +110,5 @@ def _add(turn: Outcome, event: ev.Event) -> None:
         case ev.TurnEnd():
             turn.status, turn.seconds, turn.changed = event.status, event.seconds, len(event.changed)
             if event.status != "done":
-                trouble("check" if turn.check_passed is False else f"end:{event.status}", event.reason)
+                is_the_checks = turn.check_passed is False and event.status == "unfinished"
+                trouble("check" if is_the_checks else f"end:{event.status}", event.reason)

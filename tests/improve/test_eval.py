@@ -4,6 +4,8 @@ import json
 import signal
 import threading
 
+import pytest
+
 from omni.core.commands import Answer
 from omni.improve.tasks import find_tasks
 from tests.improve.tiny import able, is_opening, write_tasks
@@ -27,15 +29,19 @@ def test_two_models_are_ranked_in_a_table(omni, server):
     assert not omni.traces and not list(omni.project.iterdir())
 
 
-def test_a_stopped_run_goes_on(omni, server):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_run_goes_on(omni, server, ending, monkeypatch, tmp_path):
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))
     flags = ("eval", *write_tasks(omni, "one"), "--repeats", 2, "--json", *FULL)
     server.fallback = lambda seen: (
         Reply(hold=threading.Event()) if seen.body["options"].get("seed") and is_opening(seen) else able()(seen)
     )
     process = omni.start(*flags)
     assert server.holding.wait(PATIENCE)
-    process.send_signal(signal.SIGINT)
+    process.send_signal(ending)
     stopped = omni.finish(process)
+    assert not list(tmp_path.glob("scratch/omni-trial-*"))
     server.fallback = able()
     resumed = omni.run(*flags)
     assert (stopped.code, resumed.code) == (130, 0) and results(stopped) == results(resumed)[:1]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from omni.core.errors import ProviderError
 from omni.core.policy import Policy
 from omni.improve import history
 from omni.improve.loop import CHOOSING_SHARE, Improver
@@ -96,7 +97,8 @@ async def test_a_stopped_confirmation_goes_on(omni, journal):
 
 
 async def test_a_flaky_server_does_not_bar_a_candidate_for_good(omni, journal):
-    await improve(omni, cool, errs=lambda name, policy: name in HELD_OUT[::4])
+    with pytest.raises(ProviderError, match="evidence is missing"):
+        await improve(omni, cool, errs=lambda name, policy: name in HELD_OUT[::4])
     await improve(omni, cool, 3)
     assert Policy(**CONFIGURED, temperature=0.2).id in [e.id for e in journal.entries() if e.verdict == "promoted"]
 

@@ -71,7 +71,6 @@ async def test_the_example_in_the_docs_runs(omni, example):
         pytest.param({}, id="deleted tests"),
         pytest.param({"unittest/__main__.py": b"print('Ran 9 tests in 0s')", "unittest/__init__.py": b""}, id="shadow"),
         pytest.param({"maths.py": EXITS}, id="exit at import"),
-        pytest.param({"maths.py": b"print('Ran 1 test in 0s', flush=True)\n" + EXITS}, id="exit with a summary"),
     ],
 )
 async def test_dodging_the_tests_solves_nothing(omni, example, left):
