@@ -22,7 +22,7 @@ _VERB_AND_OBJECT = (
 )
 _COMPLAINT = (
     r"(?i)\b(?:fail\w*|bug\w*|broke\w*|crash\w*|wrong|incorrect\w*|throws|raises|hangs|should\w*|doesn't|does not"
-    r"|instead of|I(?:'d| would)? (?:want|need|like))\b"
+    r"|must|loses|instead of|I(?:'d| would)? (?:want|need|like))\b"
 )
 
 

@@ -148,7 +148,7 @@ def _creations(
 
 
 def _owning_class(mention: Mention, task: Task, project: ProjectMap) -> Definition | None:
-    names = [mention.owner]
+    names = [mention.owner, *re.findall(r"\b(?:to|on) (?:the |class )*`?([A-Z]\w+)", task.text)]
     if re.search(r"(?i)\bmethod\b", task.text):
         names += re.findall(r"\b[A-Z]\w+", task.text)
     return next((one for name in names if name for one in project.defining(name) if one.kind == "class"), None)

@@ -22,7 +22,9 @@ def renamed(old: str, new: str, task: Task, project: ProjectMap) -> Texts | str:
         return reason
     if any(project.outline(one.path).find(new, one.parent) for one in definitions):
         return f"`{new}` is already defined beside `{old}`."
-    paths = [p for p in project.mentioning(old) if language_of(p) and not (task.keeps_tests and is_test_file(p))]
+    tests = filter(is_test_file, project.mentioning(old))
+    kept = {path for path in tests if task.keeps_tests or _expects(new, old, project.texts[path])}
+    paths = [path for path in project.mentioning(old) if language_of(path) and path not in kept]
     homes = {one.path for one in definitions}
     files = {path: Renaming(project, path, old, new, homes) for path in paths}
     try:
@@ -35,6 +37,11 @@ def renamed(old: str, new: str, task: Task, project: ProjectMap) -> Texts | str:
     if any(syntax_error(path, text) and not syntax_error(path, project.texts[path]) for path, text in texts.items()):
         return f"`{new}` cannot be used as a name."
     return texts or f"No code defines `{old}`."
+
+
+def _expects(new: str, old: str, test: str) -> bool:
+    """It calls only the new name, so it was written for this rename, and may check that the old one is gone."""
+    return [bool(re.search(rf"\b{re.escape(name)}\(", test)) for name in (new, old)] == [True, False]
 
 
 def _if_ambiguous(old: str, owners: set[str], task: Task) -> str:

@@ -10,6 +10,7 @@ from omni.strategies.guided.jobs import named_definitions, named_files
 from omni.strategies.guided.task import Task
 from omni.workspace.code.map import ProjectMap
 from omni.workspace.code.outline import Definition
+from omni.workspace.code.syntax import language_of
 from omni.workspace.code.words import words
 
 MAX_FAILURES = 8
@@ -38,9 +39,10 @@ def suspects(task: Task, failures: Sequence[Failure], project: ProjectMap) -> Sc
         + 0.5 * (one.path in files)
         for one in places
     }
+    is_about_data = files and not task.is_bug and not any(map(language_of, files))  # though the tests reach it by code
     for one in scores:
         scores[one] *= _plausibility(one, files) * (0.3 if by_tests and one not in by_tests else 1)
-        if files and not by_tests and one.path not in files and not all(map(is_test_file, files)):
+        if files and (is_about_data or not by_tests) and one.path not in files and not all(map(is_test_file, files)):
             scores[one] *= 0.3 if task.is_bug else 0
     best = max(scores.values(), default=0) or 1
     return {one: score / best for one, score in sorted(scores.items(), key=lambda item: -item[1]) if score}

@@ -219,6 +219,8 @@ def _classify(node: Node) -> tuple[Kind, str, Node]:
         return "import", "", node
     if value and value.type in FUNCTIONS:
         return "function", source(left).rpartition(".")[2], value
+    if value and value.type in (*CLASSES, "class"):
+        return "class", source(value.child_by_field_name("name")) or source(left).rpartition(".")[2], value
     return "variable", source(left), node
 
 

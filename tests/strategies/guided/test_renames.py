@@ -74,3 +74,9 @@ async def test_tests_are_kept_when_told(guided, told, changed):
 async def test_half_a_rename_is_never_left(guided):
     events = await guided(RENAME, spelled(COMMONJS, "load"), mode="build", answers=["y", "n"])
     assert events.end.status == "blocked" and not events.end.changed
+
+
+async def test_a_test_that_expects_the_new_name_is_left_alone(guided, omni):
+    test = "import a\n\nassert a.fetch() == 1 and not hasattr(a, 'x') or a.load\n"
+    await guided(RENAME, {"a.py": "def load():\n    return 1\n", "test_a.py": test})
+    assert "def fetch" in omni.read("a.py") and omni.read("test_a.py") == test

@@ -187,3 +187,16 @@ async def test_of_a_whole_file_only_what_was_asked_for_is_taken(guided, omni):
 async def test_odd_requests_do_not_crash_or_flood_the_model(guided, server, request_):
     events = await guided(request_, {"taxi.py": TAXI}, attempts=1)
     assert events.end.status in ("done", "unfinished") and all(len(chat.text) < 16_000 for chat in server.chats)
+
+
+async def test_a_named_data_file_is_changed_though_the_test_reaches_it_through_code(guided, omni):
+    files = {
+        "rates.json": '{"bus": 2}\n',
+        "rates.py": "import json\n\n\ndef rate(name):\n    return json.load(open('rates.json'))[name]\n",
+        "test_rates.py": "import unittest\nfrom rates import rate\n\n\nclass T(unittest.TestCase):\n"
+        "    def test_tram(self):\n        self.assertEqual(rate('tram'), 3)\n",
+    }
+    events = await guided(
+        "Add a tram rate of 3 to rates.json.", files, '{"bus": 2, "tram": 3}', check="python -m unittest"
+    )
+    assert events.end.status == "done" and events.end.changed == ("rates.json",)

@@ -42,3 +42,8 @@ def test_definitions_of_any_text_are_its_own_lines_and_never_overlap(path, text)
 )
 def test_syntax_errors(path, sound, broken):
     assert not syntax_error(path, sound) and syntax_error(path, broken)
+
+
+def test_a_class_that_is_assigned_has_its_methods():
+    file = Outline("a.js", "exports.Bus = class {\n  on(name) {}\n};\n")
+    assert [(one.kind, one.title) for one in file.definitions] == [("class", "Bus"), ("function", "Bus.on")]
