@@ -33,9 +33,8 @@ def run(chance: random.Random, tasks: int, gain: float, evenness: float, is_shar
         [chance.betavariate(rate * evenness, (1 - rate) * evenness) for _ in range(tasks)]
         for rate in (RATE, RATE + gain)
     ]
-    if is_shared:
-        ranks = chance.sample(range(tasks), tasks)
-        odds = [[side[rank] for rank in ranks] for side in map(sorted, odds)]
+    if is_shared:  # a gain wins the same share of each task's failures, and a loss costs that of its successes
+        odds[1] = [one + gain * ((1 - one) / (1 - RATE) if gain > 0 else one / RATE) for one in odds[0]]
 
     def trial(side: int, task: int) -> Trial:
         solved, seconds = chance.random() < odds[side][task], chance.lognormvariate(3, 0.5)
@@ -50,7 +49,7 @@ def run(chance: random.Random, tasks: int, gain: float, evenness: float, is_shar
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=positive, default=2000)
-    parser.add_argument("--tasks", type=positive, default=45, help="that are held out")
+    parser.add_argument("--tasks", type=positive, default=78, help="that are held out")
     options, rows = parser.parse_args(), []
     for world, shape in WORLDS.items():
         cells = []

@@ -29,7 +29,7 @@ USUAL_DOLLARS = 5.0
 def add_bench_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("tasks; --max-time and --max-cost are for the whole run").add_argument
     add("--tasks", metavar="FOLDER", type=Path, help="in place of the shipped ones and your own")
-    add("--only", metavar="GLOB", action="append", default=[], help="those whose name or kind fits, such as 'py-*'")
+    add("--only", metavar="GLOB", action="append", default=[], help="those whose name or kind fits, such as 'easy-*'")
     add("--task-time", metavar="SECONDS", type=positive(float), default=120, help="for each (default %(default)s)")
     add_run_flags(parser)
 
