@@ -41,7 +41,9 @@ async def test_an_index_from_before_search_is_migrated_and_filled(omni, server):
     await omni.turn("/sessions")
     with closing(sqlite3.connect(omni.home / "db.sqlite")) as database:
         assert database.execute("SELECT title FROM sessions WHERE turns").fetchall() == [("apples",)]
-        database.executescript("DROP TABLE said; PRAGMA user_version = 2")
+        later = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN ('sessions', 'profiles')"
+        drops = "".join(f"DROP TABLE {name};" for (name,) in database.execute(later).fetchall())
+        database.executescript(f"{drops} PRAGMA user_version = 2")
     assert "apples" in (await omni.turn("/sessions ripe")).said
     assert not list(omni.home.glob("*.damaged"))
 
