@@ -1,38 +1,32 @@
 """The running session: commands in, events out."""
 
 import asyncio
-from collections import deque
 from collections.abc import AsyncGenerator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from omni.config.bundled import prompt
 from omni.core.commands import Answer, Command, Interrupt, SetMode, Submit
 from omni.core.errors import NoModelError, OmniError, StorageError, UsageError
 from omni.core.events import (
-    CommandOutput,
     Event,
     Mode,
     ModelUsage,
     Notice,
-    SessionIdle,
     SessionStart,
     SessionState,
-    ToolResult,
-    TurnEnd,
 )
-from omni.core.lines import is_command, is_prompt
-from omni.core.messages import ToolCall, new_id
+from omni.core.lines import is_prompt
 from omni.core.provider import Provider
-from omni.core.text import count, encodable, one_line
-from omni.engine import Engine, Hook, Turn, run_turn
+from omni.core.text import count, encodable
+from omni.engine import Engine, Hook, Turn
 from omni.providers.choice import ModelChooser
 from omni.session import slash
 from omni.session.assembly import Assembled, Surroundings, assemble, make_mcp_servers
 from omni.session.guarding import make_redactor
 from omni.session.indexing import open_index
+from omni.session.jobs import Jobs
 from omni.session.library import library_of
 from omni.session.questions import Questions
 from omni.session.recall import TypedLines
@@ -40,7 +34,6 @@ from omni.session.record import Record
 from omni.session.roles import Roles
 from omni.session.setup import Setup
 from omni.store.trace import copy_trace, read_trace
-from omni.tools.bash import MAX_SECONDS
 
 if TYPE_CHECKING:
     from omni.session.completion import Completer
@@ -65,10 +58,7 @@ class Session:
         self.mcp = make_mcp_servers(setup, self._redactor, lambda text: self.emit(Notice(encodable(text), "warning")))
         self.typed = TypedLines(setup, self._redactor)
         self._events: asyncio.Queue[Event] = asyncio.Queue()
-        self._jobs: deque[Submit] = deque()
-        self._worker: asyncio.Task[None] | None = None
-        self._asides: set[asyncio.Task[None]] = set()
-        self._in_turn = self._interrupted = False
+        self._jobs = Jobs(self)
         self._spent = 0.0
 
     @classmethod
@@ -154,15 +144,16 @@ class Session:
             case Answer():
                 self._questions.answer(command)
             case Interrupt():
-                self._interrupt()
+                self._jobs.interrupt()
             case SetMode():
                 self.set_mode(command.mode)
             case Submit():
-                self._submit(Submit(encodable(command.text), command.literal or is_prompt(command.text), command.agent))
+                self._jobs.submit(
+                    Submit(encodable(command.text), command.literal or is_prompt(command.text), command.agent)
+                )
 
     async def close(self) -> None:
-        self._interrupt()
-        await asyncio.gather(*filter(None, [self._worker, *self._asides]), return_exceptions=True)
+        await self._jobs.close()
         if self.mcp:
             await self.mcp.close()
         await self._end()
@@ -293,63 +284,3 @@ class Session:
     async def _end(self) -> None:
         await self.parts.close()
         await self.record.close()
-
-    def _submit(self, job: Submit) -> None:
-        if self._in_turn and not self._interrupted and job.literal and not job.agent:
-            self.engine.steering.append(job.text)
-        elif self._in_turn and not job.literal and is_command(job.text) and slash.runs_during_a_turn(self, job.text):
-            aside = asyncio.create_task(self._run_command(job.text))
-            self._asides.add(aside)
-            aside.add_done_callback(self._asides.discard)
-        else:
-            self._jobs.append(job)
-            self._start_worker()
-
-    def _start_worker(self) -> None:
-        if not self._worker:
-            self._worker = asyncio.create_task(self._do(self._jobs.popleft()))
-            self._worker.add_done_callback(self._job_ended)
-
-    def _job_ended(self, worker: asyncio.Task[None]) -> None:
-        self._worker, self._in_turn, self._interrupted = None, False, False
-        if not worker.cancelled() and (error := worker.exception()):
-            self.emit(Notice(f"Omni failed: {error!r}. Please report this.", "error"))
-        while self.engine.steering:
-            self.emit(Notice(f"Not sent, since the turn ended: {one_line(self.engine.steering.popleft(), 200)}"))
-        if self._jobs:
-            self._start_worker()
-        else:
-            self.emit(SessionIdle())
-
-    def _interrupt(self) -> None:
-        self._jobs.clear()
-        if self._worker and not self._interrupted:  # a second cancel would cut short the tidying up after the first
-            self._interrupted = True
-            self._worker.cancel()
-
-    async def _do(self, job: Submit) -> None:
-        if not job.literal:
-            await (self._run_command if is_command(job.text) else self._run_shell)(job.text)
-        elif job.agent and job.agent not in self.library.agents:
-            known = ", ".join(self.library.agents) or "none"
-            self.emit(TurnEnd("error", encodable(f"There is no agent {job.agent!r}. There are: {known}.")))
-        elif job.text.strip():
-            self._in_turn = True
-            await run_turn(self.parts.for_agent(job.agent) if job.agent else self.engine, job.text)
-
-    async def _run_shell(self, line: str) -> None:
-        command, turn = line[1:].strip(), self.outside_the_agent()
-        call = ToolCall(new_id(), "bash", {"command": command, "timeout": MAX_SECONDS}, by_user=True)
-        try:
-            result = await self.engine.executor.run(turn, call, approved=self.attended)
-        except asyncio.CancelledError:
-            self.emit(ToolResult(call.id, call.name, False, "Interrupted."))
-            raise
-        turn.note(prompt("system/user-ran", command=command, text=result.output))
-
-    async def _run_command(self, line: str) -> None:
-        try:
-            if output := await slash.run(self, line):
-                self.emit(CommandOutput(encodable(output)))
-        except OmniError as error:
-            self.emit(Notice(encodable(str(error)), "error"))
