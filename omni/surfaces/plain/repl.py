@@ -4,6 +4,7 @@ import asyncio
 import signal
 import sys
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -22,7 +23,7 @@ from omni.surfaces.plain.repl_printer import ReplPrinter
 from omni.surfaces.plain.terminal import Terminal
 
 
-class _Repl:
+class _Repl(ABC):
     """Prints the events, while one reader at a time has the input."""
 
     def __init__(self, session: Session) -> None:
@@ -57,8 +58,8 @@ class _Repl:
     def _show(self, event: ev.Event) -> None:
         self._printer.show(event)
 
-    def _react(self, event: ev.Event) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _react(self, event: ev.Event) -> None: ...
 
     def _on_ctrl_c(self) -> None:
         self._leave()
