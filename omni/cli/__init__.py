@@ -16,12 +16,13 @@ SUBCOMMANDS = {
     "memory": "list, add or forget what Omni remembers",
     "permissions": "explain how a shell command would be judged",
     "probe": "measure the model, and explain how Omni will drive it",
+    "protocol": "list, validate, draw or run PROTOCOL.md workflows",
     "prune": "delete old conversations and logs",
     "restore": "bring back a backup",
     "sessions": "list or search earlier conversations",
     "stats": "success, time and cost, by model and strategy",
     "trace": "show, verify, replay, check, score or export a conversation",
-    "trust": "accept this project's config, agents, skills and commands",
+    "trust": "accept this project's config, agents, skills, commands and protocols",
     "undo": "take back the latest turn that changed this folder",
 }
 

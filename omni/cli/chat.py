@@ -13,7 +13,8 @@ import msgspec
 
 from omni import __version__
 from omni.cli import SUBCOMMANDS
-from omni.cli.flags import add_run_flags, options_from
+from omni.cli.flags import add_resume_flags, add_run_flags, options_from
+from omni.core.commands import Submit
 from omni.core.errors import NoModelError, OmniError
 from omni.core.events import TurnEnd
 from omni.core.text import encodable
@@ -38,11 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     surface.add_argument("--plain", action="store_true", help="a line REPL in place of the full screen")
     parser.add_argument("--json", action="store_true", help="with -p, print each event as a line of JSON")
     parser.add_argument("--agent", metavar="NAME", default="", help="with -p, give the task straight to a subagent")
-    earlier = parser.add_mutually_exclusive_group()
-    earlier.add_argument(
-        "--continue", dest="continue_last", action="store_true", help="this folder's last conversation"
-    )
-    earlier.add_argument("--resume", metavar="ID", help="an earlier conversation, by its id or either end of it")
+    add_resume_flags(parser)
     parser.add_argument("--version", action="version", version=f"omni {__version__}")
     add_run_flags(parser)
     return parser
@@ -62,24 +59,30 @@ def main(arguments: list[str]) -> int:
     attended = namespace.task is None and bool(sys.stdin and sys.stdin.isatty())
     try:
         setup = load_setup(options_from(namespace))
-        if attended and (setup.untrusted or setup.untrusted_sources):
-            from omni.cli.trust import offer_trust
-
-            setup = offer_trust(setup)
+        setup = with_trust_offered(setup) if attended else setup
         if attended and sys.stdout.isatty() and not namespace.plain and os.environ.get("TERM") != "dumb":
             return asyncio.run(_full_screen(setup))
-        return asyncio.run(_converse(setup, _surface(namespace), attended))
+        return asyncio.run(converse(setup, _surface(namespace), attended))
     except OmniError as error:
         if namespace.json:  # a program that reads the events learns why there are no others
             print(msgspec.json.encode(TurnEnd("error", encodable(str(error)))).decode())
         raise
 
 
+def with_trust_offered(setup: Setup) -> Setup:
+    if not (setup.untrusted or setup.untrusted_sources):
+        return setup
+    from omni.cli.trust import offer_trust
+
+    return offer_trust(setup)
+
+
 def _surface(namespace: argparse.Namespace) -> Surface:
     if namespace.task is not None:
         from omni.surfaces.plain.task import run_task, with_piped_input
 
-        return partial(run_task, task=with_piped_input(namespace.task), as_json=namespace.json, agent=namespace.agent)
+        task = Submit(with_piped_input(namespace.task), literal=True, agent=namespace.agent)
+        return partial(run_task, task=task, as_json=namespace.json)
     from omni.surfaces.plain.repl import run_repl
 
     return run_repl
@@ -97,7 +100,7 @@ async def _full_screen(setup: Setup) -> int:
             await _leave(link.opened)
 
 
-async def _converse(setup: Setup, surface: Surface, attended: bool) -> int:
+async def converse(setup: Setup, surface: Surface, attended: bool) -> int:
     session = await _opened(setup, attended)
     gc.freeze()
     gc.enable()

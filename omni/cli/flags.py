@@ -44,6 +44,14 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
     add("--max-cost", metavar="USD", type=positive(float), help="for the whole run")
 
 
+def add_resume_flags(parser: argparse.ArgumentParser) -> None:
+    earlier = parser.add_mutually_exclusive_group()
+    earlier.add_argument(
+        "--continue", dest="continue_last", action="store_true", help="this folder's last conversation"
+    )
+    earlier.add_argument("--resume", metavar="ID", help="an earlier conversation, by its id or either end of it")
+
+
 def options_from(namespace: argparse.Namespace) -> Options:
     given = {name: value for name, value in vars(namespace).items() if name in Options.__struct_fields__}
     return msgspec.convert(given, Options)

@@ -22,7 +22,7 @@ def main(arguments: list[str]) -> int:
     config = read_config(paths.project_config) if paths.project_config else None
     folder, sources = project_sources(paths)
     if not (config or sources):
-        print("This project has no .omni/config.json, and no agent, skill or command, so there is nothing to trust.")
+        print("This project has no .omni/config.json, agent, skill, command or protocol, so there is nothing to trust.")
         return 0
     if config:
         Trust(paths.trust).accept(config.path, None if revoke else config.values)
@@ -49,5 +49,5 @@ def offer_trust(setup: Setup) -> Setup:
 
 def _shown(config: ConfigFile | None, sources: Sequence[Source]) -> str:
     lines = [f"{config.path} says:\n{json.dumps(config.values, indent=2)}"] if config else []
-    lines += ["The project has these agents, skills and commands:"] * bool(sources)
+    lines += ["The project has these agents, skills, commands and protocols:"] * bool(sources)
     return encodable("\n".join([*lines, *(f"  {one.path}" for one in sources)]))

@@ -47,6 +47,10 @@ class Paths(Struct, frozen=True):
         return self.home / "trials"
 
     @property
+    def outputs(self) -> Path:
+        return self.home / "outputs"
+
+    @property
     def trust(self) -> Path:
         return self.home / "trust.json"
 

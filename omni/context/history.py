@@ -35,6 +35,7 @@ class History:
         self.tasks: ev.Plan | None = None
         self.tasks_turn = 0  # in which they last changed
         self.pinned_skills: tuple[str, ...] = ()
+        self.protocol_run: list[ev.Event] = []  # the latest, while it can be resumed
         self._work: list[FileChange] = []
         self.is_planning = False  # as far as the model has been told
         self.usage = Usage()
@@ -63,11 +64,21 @@ class History:
         return self.said[self._starts[-1].said :] if self._starts else []
 
     @property
+    def unfinished_protocol(self) -> str:
+        return next((event.name for event in self.protocol_run if isinstance(event, ev.ProtocolStart)), "")
+
+    @property
     def undo_notes(self) -> list[str]:
         return [news for _, _, news in self._undos]
 
     def apply(self, event: ev.Event) -> None:
+        if isinstance(event, ev.FilesUndone | ev.Rewound) or (isinstance(event, ev.ProtocolEnd) and event.files):
+            self.protocol_run = []  # its finished steps may have been taken back
         match event:
+            case ev.ProtocolStart():
+                self.protocol_run = [*self.protocol_run * event.resumes, event]
+            case ev.ProtocolStep() | ev.ProtocolLoop() if self.protocol_run:
+                self.protocol_run.append(event)
             case ev.TurnStart():
                 self._start(event)
             case ev.TurnSteer():

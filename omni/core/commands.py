@@ -17,6 +17,15 @@ class Submit(_Command, frozen=True, tag="submit"):
     agent: str = ""  # the subagent that is to do it, in place of the main model
 
 
+class RunProtocol(_Command, frozen=True, tag="run_protocol"):
+    """Queued like a prompt. `text` gives inputs as they are typed after /NAME, and `inputs` gives them as they are."""
+
+    name: str
+    text: str = ""
+    inputs: dict[str, str] = {}
+    resume: bool = False  # go on with the conversation's last run, if that is an unfinished one of this protocol
+
+
 class Answer(_Command, frozen=True, tag="answer"):
     """Picks one of a question's choices by its key. `text` is the reason that the model is given for a refusal."""
 
@@ -35,4 +44,4 @@ class SetMode(_Command, frozen=True, tag="set_mode"):
     mode: Mode
 
 
-Command = Submit | Answer | Interrupt | SetMode
+Command = Submit | RunProtocol | Answer | Interrupt | SetMode

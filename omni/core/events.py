@@ -282,6 +282,67 @@ class Plan(_Event, frozen=True, tag="plan"):
     state: Literal["proposed", "running", "paused", "over"]
 
 
+ProtocolStepState = Literal["pending", "active", "complete", "skipped", "failed"]
+
+
+class StepRow(Struct, frozen=True):
+    id: str
+    title: str
+    depth: int  # inside composite steps
+    state: ProtocolStepState
+    products: tuple[str, ...] = ()
+
+
+def step_call(step: str) -> str:
+    """The `call` of the child that does a protocol's step."""
+    return f"step:{step}"
+
+
+class ProtocolStart(_Event, frozen=True, tag="protocol.start"):
+    """`text` is the whole PROTOCOL.md. A run that `resumes` goes on from the one before it."""
+
+    name: str
+    text: str
+    inputs: dict[str, str]
+    resumes: bool = False
+
+
+class ProtocolStep(_Event, frozen=True, tag="protocol.step"):
+    """A step began or ended. `products` has the text of each thing that it yielded."""
+
+    step: str
+    title: str
+    state: ProtocolStepState
+    outcome: str = ""
+    products: dict[str, str] = {}
+    reason: str = ""  # why it failed
+
+
+class ProtocolLoop(_Event, frozen=True, tag="protocol.loop"):
+    """These products sent the run back to this step, and what it and the steps after it yielded is discarded."""
+
+    step: str
+    title: str
+    products: tuple[str, ...]
+    round: int
+    limit: int
+
+
+class ProtocolProgress(_Event, frozen=True, tag="protocol.progress"):
+    """Every step, whenever one changes."""
+
+    name: str
+    steps: tuple[StepRow, ...]
+
+
+class ProtocolEnd(_Event, frozen=True, tag="protocol.end"):
+    """`files` has the path of each output. It is empty unless the run came to its end."""
+
+    name: str
+    steps: tuple[StepRow, ...]
+    files: dict[str, str]
+
+
 class Critique(_Event, frozen=True, tag="critique"):
     verdict: str  # ok, concern or fail
     score: float
@@ -362,6 +423,11 @@ Event = (
     | ChildEvent
     | ChildEnd
     | Plan
+    | ProtocolStart
+    | ProtocolStep
+    | ProtocolLoop
+    | ProtocolProgress
+    | ProtocolEnd
     | Critique
     | SkillsPinned
     | Recalled
@@ -372,6 +438,7 @@ Event = (
 # Shown but not stored: a later event holds their substance, or they concern only the screen.
 TRANSIENT = (
     ChildEvent,
+    ProtocolProgress,
     ThemeChosen,
     SessionIdle,
     SessionQuit,

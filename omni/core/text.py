@@ -45,3 +45,9 @@ def columns(rows: list[tuple[str, ...]]) -> str:
     """Lines up rows of cells."""
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def fenced(code: str, language: str = "") -> str:
+    """As a Markdown block that nothing in it can end."""
+    marks = "`" * max(3, *(len(run) + 1 for run in re.findall(r"`+", code + "`")))
+    return f"{marks}{language}\n{code}\n{marks}"

@@ -13,11 +13,11 @@ from omni.config.paths import Paths
 from omni.definitions.kinds import Origin
 from omni.workspace.textfile import TextFile
 
-Kind = Literal["agent", "skill", "command"]
+Kind = Literal["agent", "skill", "command", "protocol"]
 Dialect = Literal["omni", "claude", "opencode"]
 
 MAX_BYTES = 256 * 1024
-MAX_FILES = 500  # under one agents, skills or commands folder
+MAX_FILES = 500  # under one folder of a kind
 MAX_ENTRIES = 5000  # that are looked at to find them
 MAX_DEPTH = 4  # of the folders under it
 MAX_CONTEXT_FILES = 20
@@ -29,7 +29,10 @@ _PROJECT_FOLDERS: dict[str, Dialect] = {
     ".omni": "omni",
 }
 _KINDS: dict[str, Kind] = {"agents": "agent", "skills": "skill", "commands": "command"}
-_SINGULAR_KINDS: dict[str, Kind] = {kind: kind for kind in _KINDS.values()}  # opencode takes either
+_OTHER_KINDS: dict[Dialect, dict[str, Kind]] = {
+    "opencode": {kind: kind for kind in _KINDS.values()},  # it takes the singular too
+    "omni": {"protocols": "protocol"},
+}
 _NOT_DEFINITIONS = frozenset({"readme.md", "agents.md", "claude.md", "license.md", "changelog.md"})
 
 
@@ -58,6 +61,7 @@ def user_sources(paths: Paths, environment: Mapping[str, str]) -> list[Source]:
         *((root, "omni") for root in environment.get("OMNI_SKILL_ROOTS", "").split(os.pathsep)),
     ]
     found = _Search("agent", "shipped", "omni").under(str(bundled("agents")))
+    found += _Search("protocol", "shipped", "omni").under(str(bundled("protocols")))
     found += _in_folder(f"{home}/.claude", "user", "claude") + _in_folder(f"{config}/opencode", "user", "opencode")
     for root, dialect in roots:
         if root:
@@ -82,6 +86,15 @@ def project_sources(paths: Paths) -> tuple[Path, list[Source]]:
     return paths.project, []
 
 
+def protocol_source(path: str) -> Source:
+    """A file that the user names, or the PROTOCOL.md in a folder."""
+    if os.path.isdir(path):
+        path = os.path.join(
+            path, next((one for one in os.listdir(path) if one.lower() == "protocol.md"), "PROTOCOL.md")
+        )
+    return _Search("protocol", "user", "omni").load(path, "")
+
+
 def digest(sources: Sequence[Source]) -> str:
     """Changes with whatever could change what is loaded."""
     from hashlib import sha256
@@ -95,7 +108,7 @@ def digest(sources: Sequence[Source]) -> str:
 def _in_folder(folder: str, origin: Origin, dialect: Dialect, fence: str = "") -> list[Source]:
     if not os.path.isdir(folder):
         return []
-    kinds = _SINGULAR_KINDS | _KINDS if dialect == "opencode" else _KINDS
+    kinds = _OTHER_KINDS.get(dialect, {}) | _KINDS
     return [
         source
         for name, kind in kinds.items()
@@ -104,7 +117,7 @@ def _in_folder(folder: str, origin: Origin, dialect: Dialect, fence: str = "") -
 
 
 class _Search:
-    """Of one agents, skills or commands folder. No link may lead out of `fence`, if there is one."""
+    """Of one folder of a kind. No link may lead out of `fence`, if there is one."""
 
     def __init__(self, kind: Kind, origin: Origin, dialect: Dialect, fence: str = "") -> None:
         self._kind, self._origin, self._dialect, self._fence = kind, origin, dialect, fence
@@ -130,8 +143,8 @@ class _Search:
             yield self._source(folder, parts[-1] if parts else "", problem=_problem(error))
             return
         main = next((entry for entry in entries if entry.name.lower() == f"{self._kind}.md"), None)
-        if main and self._kind != "command" and (parts or self._kind == "skill"):
-            yield self._load(main.path, os.path.basename(folder), has_folder=self._kind == "agent")
+        if main and self._kind != "command" and (parts or self._kind != "agent"):
+            yield self.load(main.path, os.path.basename(folder), has_folder=self._kind == "agent")
             if parts:
                 return  # the rest of the folder is its own material
         for entry in entries:
@@ -140,7 +153,7 @@ class _Search:
                 yield from self._walk(entry.path, (*parts, entry.name))
             elif self._kind != "skill" and name.endswith(".md") and name not in _NOT_DEFINITIONS:
                 stem = entry.name[:-3]
-                yield self._load(entry.path, ":".join((*parts, stem)) if self._kind == "command" else stem)
+                yield self.load(entry.path, ":".join((*parts, stem)) if self._kind == "command" else stem)
 
     def _list(self, folder: str, depth: int) -> list[os.DirEntry[str]]:
         if depth > MAX_DEPTH:
@@ -156,7 +169,7 @@ class _Search:
                     entries.append(entry)
         return sorted(entries, key=lambda entry: entry.name)
 
-    def _load(self, path: str, name: str, has_folder: bool = False) -> Source:
+    def load(self, path: str, name: str, has_folder: bool = False) -> Source:
         try:
             text = self._read(path)
             head = text.lstrip().partition("\n---")[0]

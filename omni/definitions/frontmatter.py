@@ -12,7 +12,7 @@ MAX_CHARACTERS = 32_000
 
 Keys = tuple[str, ...]  # from the top, down to one value
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
-_TOO_DEEP = f"The front matter is nested over {MAX_DEPTH} deep. Flatten it."
+_TOO_DEEP = "The front matter is nested over {} deep. Flatten it."
 # These are compiled on first use, which most starts never reach.
 _PROSE_KEY = r"(description|argument-hint|when_to_use):[ \t]+(?![|>][-+]?\s*$)(\S.*)"
 _ANY_KEY = r"""(?!(?:Context|[Uu]ser|[Aa]ssistant|Examples?|[Cc]ommentary):)["']?[\w-]+["']?[ \t]*[:=]"""
@@ -44,7 +44,7 @@ class Document(Struct, frozen=True):
         return head.count("\n", 0, at) + 1
 
 
-def parse(text: str) -> Document:
+def parse(text: str, *, depth: int = MAX_DEPTH, mends_prose: bool = True) -> Document:
     """`text` has LF line ends. Raises `Invalid`."""
     lines = text.split("\n")
     start = next((n for n, line in enumerate(lines) if line.strip()), 0)
@@ -58,13 +58,13 @@ def parse(text: str) -> Document:
     if len(head) > MAX_CHARACTERS:
         raise Invalid(start + 1, f"The front matter is over {MAX_CHARACTERS} characters. Move text to the body.")
     if head.lstrip().startswith("{"):
-        return Document(_json(head), body, head)
+        return Document(_json(head, depth), body, head)
     try:
-        values, key_lines = _yaml(head)
+        values, key_lines = _yaml(head, depth)
     except Invalid:
-        if (mended := _with_prose_quoted(head)) == head:
+        if not mends_prose or (mended := _with_prose_quoted(head)) == head:
             raise
-        values, key_lines = _yaml(mended)
+        values, key_lines = _yaml(mended, depth)
     return Document(values, body, head, key_lines)
 
 
@@ -80,7 +80,7 @@ def _refuse_stray_front_matter(lines: list[str], start: int) -> None:
             raise Invalid(start + number + 1, f"This setting is outside the front matter. {fix}")
 
 
-def _json(head: str) -> dict[str, Any]:
+def _json(head: str, depth: int) -> dict[str, Any]:
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for key, value in pairs:
@@ -95,18 +95,18 @@ def _json(head: str) -> dict[str, Any]:
     except json.JSONDecodeError as error:
         raise Invalid(error.lineno, f"The front matter is not valid JSON: {error.msg}. Correct it.") from None
     except RecursionError:
-        raise Invalid(1, _TOO_DEEP) from None
+        raise Invalid(1, _TOO_DEEP.format(depth)) from None
     except ValueError:
         raise Invalid(1, "A number in the front matter is too long. Shorten it.") from None
     level: list[Any] = [values]
-    for _ in range(MAX_DEPTH):
+    for _ in range(depth):
         inner = (item for one in level for item in (one.values() if isinstance(one, dict) else one))
         if not (level := [item for item in inner if isinstance(item, dict | list)]):
             return values
-    raise Invalid(1, _TOO_DEEP)
+    raise Invalid(1, _TOO_DEEP.format(depth))
 
 
-def _yaml(head: str) -> tuple[dict[str, Any], dict[Keys, int]]:
+def _yaml(head: str, depth: int) -> tuple[dict[str, Any], dict[Keys, int]]:
     """Built from the parser's events, so that no tag, alias or merge is ever acted on."""
     import yaml
 
@@ -119,12 +119,13 @@ def _yaml(head: str) -> tuple[dict[str, Any], dict[Keys, int]]:
 
     def build(event: Any, keys: Keys) -> Any:
         line = event.start_mark.line + 1
+        lines.setdefault(keys, line)
         if event.anchor or event.tag:
             raise Invalid(line, "YAML aliases and tags are not read. Put a value that starts with * & or ! in quotes.")
         if isinstance(event, yaml.ScalarEvent):
             return event.value if event.style else _plain(event.value)
-        if len(keys) >= MAX_DEPTH:
-            raise Invalid(line, _TOO_DEEP)
+        if len(keys) >= depth:
+            raise Invalid(line, _TOO_DEEP.format(depth))
         if isinstance(event, yaml.SequenceStartEvent):
             return [build(item, (*keys, str(n))) for n, item in enumerate(until(yaml.SequenceEndEvent))]
         found: dict[str, Any] = {}

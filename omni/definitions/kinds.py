@@ -43,6 +43,10 @@ class CustomCommand(Definition, frozen=True, kw_only=True):
     last_takes_rest: bool = True  # its highest `$N` is also every argument after that one
 
 
+class ProtocolFile(Definition, frozen=True, kw_only=True):
+    """`body` is the whole file. It is checked only when it is used, which keeps YAML out of start-up."""
+
+
 class Fault(Struct, frozen=True):
     """A file that could not be loaded."""
 
@@ -59,3 +63,4 @@ class Library(Struct, frozen=True):
     skills: dict[str, Skill] = {}
     commands: dict[str, CustomCommand] = {}
     faults: tuple[Fault, ...] = ()
+    protocols: dict[str, ProtocolFile] = {}

@@ -11,7 +11,7 @@ from omni.definitions.commands import read_command
 from omni.definitions.fields import Fields
 from omni.definitions.finding import Kind, Source
 from omni.definitions.frontmatter import Invalid, parse
-from omni.definitions.kinds import Agent, CustomCommand, Definition, Fault, Library, Skill
+from omni.definitions.kinds import Agent, CustomCommand, Definition, Fault, Library, ProtocolFile, Skill
 from omni.definitions.skills import read_skill
 
 
@@ -41,6 +41,7 @@ def load_library(sources: Sequence[Source], settings: Settings, tools: Collectio
         {one.name: one for one in found.values() if isinstance(one, Skill)},
         {one.name: one for one in found.values() if isinstance(one, CustomCommand)},
         tuple(faults),
+        {one.name: one for one in found.values() if isinstance(one, ProtocolFile)},
     )
 
 
@@ -48,6 +49,15 @@ def _read(source: Source, tools: frozenset[str]) -> tuple[str, Definition | None
     """No definition, if the file turns that name off."""
     if source.problem:
         raise Invalid(1, source.problem)
+    if source.kind == "protocol":
+        name, intent = (
+            _likely_name(source).lower(),
+            re.search(r"""(?m)^ {1,4}intent: +["']?(\w.*?)["']?$""", source.text),
+        )
+        about = intent[1] if intent else f"Run the {name} protocol"
+        return name, ProtocolFile(
+            name=name, description=about, body=source.text, path=source.path, origin=source.origin
+        )
     fields = Fields(parse(source.text))
     name = _name(source, fields.text("name"))
     if fields.flag("disable", "disabled"):
@@ -79,4 +89,4 @@ def _likely_name(source: Source) -> str:
 def _is_wanted(kind: Kind, name: str, settings: Settings) -> bool:
     if kind == "skill":
         return name not in settings.skills.disabled and name in (settings.skills.enabled or (name,))
-    return kind == "command" or name not in settings.agents.disabled
+    return kind != "agent" or name not in settings.agents.disabled

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext
 from itertools import groupby
 
 import msgspec
@@ -32,7 +32,7 @@ class Executor:
         self.room = MAX_RESULT_BYTES  # for the results of the next step, which a small window lowers
         self._share = MAX_RESULT_BYTES
         # Held around each side effect. Children share it, so that every change is put down to the call that made it.
-        self.alone = asyncio.Lock()
+        self.alone: AbstractAsyncContextManager[object] = asyncio.Lock()
         self._confiner = Confiner(gate.sandbox)
 
     async def run_all(self, turn: Turn, calls: Sequence[ToolCall]) -> list[ToolResult]:
@@ -47,10 +47,10 @@ class Executor:
                 results += [await self.run(turn, call) for call in batch]
         return results
 
-    async def run_own(self, turn: Turn, call: ToolCall, *, approved: bool, room: int) -> ToolResult | None:
+    async def run_own(self, turn: Turn, call: ToolCall, *, approved: bool, room: int, stdin: str) -> ToolResult | None:
         """A call of the harness's, on the same path. `None` if it was refused."""
         try:
-            result = await self._result(turn, call, approved, room)
+            result = await self._result(turn, call, approved, room, stdin)
         except Refused:
             return None
         turn.emit(HarnessCall(call.name, call.arguments, result.ok, self._clip(result.output, RECORDED_BYTES)))
@@ -85,15 +85,17 @@ class Executor:
         turn.emit(result)
         return result
 
-    async def _result(self, turn: Turn, call: ToolCall, approved: bool, room: int) -> ToolResult:
+    async def _result(self, turn: Turn, call: ToolCall, approved: bool, room: int, stdin: str = "") -> ToolResult:
         """With no `room`, the result is for the harness alone."""
         changes_things = self._effect(call) in (Effect.WRITE, Effect.EXECUTE, Effect.EXTERNAL)
         async with self.alone if changes_things else nullcontext():
-            return await self._outcome(turn, call, approved, room)
+            return await self._outcome(turn, call, approved, room, stdin)
 
-    async def _outcome(self, turn: Turn, call: ToolCall, approved: bool, room: int) -> ToolResult:
+    async def _outcome(self, turn: Turn, call: ToolCall, approved: bool, room: int, stdin: str) -> ToolResult:
         images: list[Image] = []
-        context = self._context_for(turn, call, images, room) if room else self.context
+        context = (
+            self._context_for(turn, call, images, room) if room else msgspec.structs.replace(self.context, stdin=stdin)
+        )
         ok = False
         try:
             output, ok = await self._attempt(turn, self._validate(call, context, approved)), True

@@ -4,13 +4,14 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 from msgspec import Struct
 
 from omni.context import History
 from omni.core.changes import FileChange, net_changes
+from omni.core.checks import Failure
 from omni.core.commands import Answer
 from omni.core.errors import UsageError
 from omni.core.events import (
@@ -60,6 +61,8 @@ class Turn:
         self.engine, self.history = engine, engine.history
         self.request = prompt  # with whatever the user has added since
         self.aim = prompt  # the same with what hooks add, for a driver that does not read their notes
+        self.job: Literal["answer", "locate", "change"] | None = None  # for the same, so that it need not guess
+        self.failures: Sequence[Failure] = ()  # of the last check, and for a child of its parent's
         self.steps = self.own_input = 0  # the latter in tokens, without those of other roles
         self.usage, self.cost = Usage(), 0.0
         self.check_passed: bool | None = None
@@ -165,14 +168,14 @@ class Turn:
         return await self.engine.ask_user(question)
 
     async def call_tool(
-        self, name: str, arguments: Json, *, approved: bool = False, room: int = 0
+        self, name: str, arguments: Json, *, approved: bool = False, room: int = 0, stdin: str = ""
     ) -> ToolResult | None:
         """`approved` is for what the user asked for by name, and `room` for a result that the model is to see.
 
         `None` if the call was refused.
         """
         call = ToolCall(new_id(), name, arguments, by_harness=True)
-        return await self.engine.executor.run_own(self, call, approved=approved, room=room)
+        return await self.engine.executor.run_own(self, call, approved=approved, room=room, stdin=stdin)
 
     def may(self, name: str, arguments: Json) -> bool:
         """Whether a call would run without anyone being asked."""

@@ -15,6 +15,7 @@ from omni.brain.tasks import TaskList
 from omni.config.bundled import prompt
 from omni.config.settings import CriticSettings, PlannerSettings
 from omni.context import History
+from omni.core.commands import RunProtocol
 from omni.core.events import Event, Mode
 from omni.core.provider import Provider
 from omni.core.text import encodable
@@ -82,12 +83,25 @@ class Assembled(Struct, frozen=True, kw_only=True):
     escalation: Escalation
     skills: Skills
     scripts: "Scripts | None"
+    nursery: Nursery
     bookkeepers: Sequence[Hook]  # what a turn needs even if the main model has no part in it
 
     def for_agent(self, name: str) -> Engine:
         from omni.subagents.direct import DirectDriver
 
         return replace(self.engine, driver=DirectDriver(name, self.delegation, self.check), hooks=self.bookkeepers)
+
+    def for_protocol(self, order: RunProtocol) -> Engine:
+        """Raises `OmniError` if it cannot run."""
+        from omni.protocols.driver import Means, ProtocolDriver
+        from omni.protocols.steps import Crew
+
+        nursery, setup = replace(self.nursery, check=self.check.given), self.nursery.setup
+        crew = Crew(nursery.library, nursery.engine, self.check)
+        means = Means(crew, setup.settings.agents.max_concurrency, setup.paths.outputs)
+        history = self.engine.history
+        earlier = history.protocol_run * (order.resume and history.unfinished_protocol == order.name)
+        return replace(self.engine, driver=ProtocolDriver(order, means, earlier), hooks=self.bookkeepers)
 
     async def close(self) -> None:
         if self.scripts:
@@ -157,6 +171,7 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> Asse
         escalation=escalation,
         skills=skills,
         scripts=scripts,
+        nursery=nursery,
         bookkeepers=[*first, skills, check, around.record],
     )
 

@@ -5,7 +5,7 @@ from collections import deque
 from typing import TYPE_CHECKING
 
 from omni.config.bundled import prompt
-from omni.core.commands import Submit
+from omni.core.commands import RunProtocol, Submit
 from omni.core.errors import OmniError
 from omni.core.events import (
     CommandOutput,
@@ -14,7 +14,7 @@ from omni.core.events import (
     ToolResult,
     TurnEnd,
 )
-from omni.core.lines import is_command
+from omni.core.lines import is_shell
 from omni.core.messages import ToolCall, new_id
 from omni.core.text import encodable, one_line
 from omni.engine import run_turn
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 class Jobs:
     def __init__(self, session: "Session") -> None:
         self._session = session
-        self._jobs: deque[Submit] = deque()
+        self._jobs: deque[Submit | RunProtocol] = deque()
         self._worker: asyncio.Task[None] | None = None
         self._asides: set[asyncio.Task[None]] = set()
         self._in_turn = self._interrupted = False
@@ -37,21 +37,21 @@ class Jobs:
         self.interrupt()
         await asyncio.gather(*filter(None, [self._worker, *self._asides]), return_exceptions=True)
 
-    def submit(self, job: Submit) -> None:
-        if self._in_turn and not self._interrupted and job.literal and not job.agent:
+    def submit(self, job: Submit | RunProtocol) -> None:
+        if isinstance(job, RunProtocol) or not self._in_turn:
+            self._queue(job)
+        elif not self._interrupted and job.literal and not job.agent:
             self._session.engine.steering.append(job.text)
-        elif (
-            self._in_turn
-            and not job.literal
-            and is_command(job.text)
-            and slash.runs_during_a_turn(self._session, job.text)
-        ):
+        elif not (job.literal or is_shell(job.text)) and slash.runs_during_a_turn(self._session, job.text):
             aside = asyncio.create_task(self._run_command(job.text))
             self._asides.add(aside)
             aside.add_done_callback(self._asides.discard)
         else:
-            self._jobs.append(job)
-            self._start_worker()
+            self._queue(job)
+
+    def _queue(self, job: Submit | RunProtocol) -> None:
+        self._jobs.append(job)
+        self._start_worker()
 
     def _start_worker(self) -> None:
         if not self._worker:
@@ -77,15 +77,27 @@ class Jobs:
             self._interrupted = True
             self._worker.cancel()
 
-    async def _do(self, job: Submit) -> None:
-        if not job.literal:
-            await (self._run_command if is_command(job.text) else self._run_shell)(job.text)
+    async def _do(self, job: Submit | RunProtocol) -> None:
+        if isinstance(job, RunProtocol):
+            await self._run_protocol(job)
+        elif not job.literal:
+            await (self._run_shell if is_shell(job.text) else self._run_command)(job.text)
         elif job.agent and job.agent not in self._session.library.agents:
             known = ", ".join(self._session.library.agents) or "none"
             self._session.emit(TurnEnd("error", encodable(f"There is no agent {job.agent!r}. There are: {known}.")))
         elif job.text.strip():
             self._in_turn = True
             await run_turn(self._session.parts.for_agent(job.agent) if job.agent else self._session.engine, job.text)
+
+    async def _run_protocol(self, order: RunProtocol) -> None:
+        try:
+            engine = self._session.parts.for_protocol(order)
+        except OmniError as error:
+            self._session.emit(TurnEnd("error", encodable(str(error))))
+            return
+        named = (f"{name}={one_line(text, 200)}" for name, text in order.inputs.items())
+        self._in_turn = True
+        await run_turn(engine, " ".join(filter(None, [f"/{order.name}", order.text, *named])))
 
     async def _run_shell(self, line: str) -> None:
         command, turn = line[1:].strip(), self._session.outside_the_agent()

@@ -46,6 +46,7 @@ class Nursery(Struct, frozen=True):
     fittings: Fittings
     users_hooks: Sequence[Hook]
     parent_id: str
+    check: str | None = None  # for a child that is led, in place of the project's own tests
 
     @asynccontextmanager
     async def engine(self, agent: Agent, ties: Ties) -> AsyncIterator[Engine]:
@@ -107,7 +108,7 @@ class Nursery(Struct, frozen=True):
             full_system=f"{system}\n\n{usual.instructions}".strip(),
             lean_system=system,
             role=own,
-            checker=Check(None),
+            checker=Check(self.check),
             may_read=executor.context.may_read,
         )
 
@@ -115,6 +116,4 @@ class Nursery(Struct, frozen=True):
 def _executor(agent: Agent, parent: Executor) -> Executor:
     gate = parent.gate.narrowed(agent.name, agent.limits)
     toolbox = parent.toolbox.narrowed(BUILT_IN, agent.limits.has)
-    executor = Executor(toolbox, replace(parent.context, may_read=gate.may_search, seen={}), gate)
-    executor.alone = parent.alone
-    return executor
+    return Executor(toolbox, replace(parent.context, may_read=gate.may_search, seen={}), gate)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from omni.core.commands import Answer, Command, Interrupt, SetMode, Submit
+from omni.core.commands import Answer, Command, Interrupt, RunProtocol, SetMode, Submit
 from omni.core.errors import NoModelError, OmniError, StorageError, UsageError
 from omni.core.events import (
     Event,
@@ -148,9 +148,11 @@ class Session:
             case SetMode():
                 self.set_mode(command.mode)
             case Submit():
-                self._jobs.submit(
-                    Submit(encodable(command.text), command.literal or is_prompt(command.text), command.agent)
-                )
+                is_literal = command.literal or (is_prompt(command.text) and not slash.takes_lines(self, command.text))
+                self._jobs.submit(Submit(encodable(command.text), is_literal, command.agent))
+            case RunProtocol():
+                inputs = {encodable(name): encodable(text) for name, text in command.inputs.items()}
+                self._jobs.submit(RunProtocol(encodable(command.name), encodable(command.text), inputs, command.resume))
 
     async def close(self) -> None:
         await self._jobs.close()
@@ -277,6 +279,8 @@ class Session:
             self.emit(
                 Notice("Omni was killed while it tested the old code. /redo brings the turn's work back.", "warning")
             )
+        if name := self.engine.history.unfinished_protocol:
+            self.emit(Notice(f"The last run of {name} did not finish. /protocol resume goes on with it."))
         was_in = next((e.project for e in reversed(record.earlier) if isinstance(e, SessionStart)), project)
         if was_in != project:
             self.emit(Notice(f"This conversation was in {was_in}. It goes on in {project}.", "warning"))

@@ -28,7 +28,7 @@ class Setup(Struct, frozen=True):
     uses_picked_model: bool
     warnings: tuple[str, ...]
     untrusted: ConfigFile | None  # the project's config, if it is being ignored
-    project_sources: Sequence[Source]  # its agents, skills and commands, if they are trusted
+    project_sources: Sequence[Source]  # its agents, skills, commands and protocols, if they are trusted
     untrusted_sources: Sequence[Source]
 
 
@@ -58,7 +58,7 @@ def load_setup(options: Options, project: Path | None = None) -> Setup:
     folder, sources = project_sources(paths)
     is_trusted = not sources or options.trust_project or Trust(paths.trust).accepts_definitions(folder, digest(sources))
     if not is_trusted:
-        ignored = f"the agents, skills and commands in {folder} ({count(len(sources), 'file')})"
+        ignored = f"the agents, skills, commands and protocols in {folder} ({count(len(sources), 'file')})"
         warnings.append(f"Ignoring {ignored}: they are not trusted, or have changed. Read them, then run `omni trust`.")
     choices = Choices(paths.choices, merge_settings(files[0].values))
     picked = choices.as_config()

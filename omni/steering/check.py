@@ -71,7 +71,7 @@ class Check(Hook):
                 return None
             run = _excusing(run, self._baseline, turn.request)
         if not quietly:
-            self._latest = len(turn.changes), run
+            self._latest, turn.failures = (len(turn.changes), run), run.failures
             failing = tuple(failure.name for failure in run.failures)
             turn.emit(CheckResult(command, run.passed, failing, run.excused, run.seconds))
         return run
@@ -82,16 +82,16 @@ class Check(Hook):
         from omni.steering.checks.failures import excerpt
 
         command = self.command(turn)
-        if run.passed and not (weakened := _weakened(turn)):
+        if run.passed and not (what := weakened(turn)):
             if self.given:
                 turn.refusal = ""  # whatever was refused, the task did not need it
             return None
         if turn.refusal:
             return Stop("blocked", turn.refusal)
         if run.passed:
-            detail = f"The check passes, but that does not count. {weakened}"
+            detail = f"The check passes, but that does not count. {what}"
             turn.emit(Notice(detail, "warning"))
-            feedback = prompt("steering/weakened", what=weakened)
+            feedback = prompt("steering/weakened", what=what)
         else:
             failing = f" ({count(len(run.failures), 'failure')})" if run.failures else ""
             detail = f"The check `{command}` still fails{failing}."
@@ -104,6 +104,13 @@ class Check(Hook):
         else:
             self._fewest = len(run.failures)
         return None
+
+    async def verdict(self, turn: Turn) -> Stop:
+        """For a turn with no model to send back to work."""
+        run = await self.run(turn) if self.given or turn.work else None
+        return (
+            Stop("unfinished", f"The check `{self.command(turn)}` fails.") if run and not run.passed else Stop("done")
+        )
 
     def _skip(self, turn: Turn, why: str) -> None:
         self._skipped = True
@@ -174,7 +181,8 @@ def _concerns(failure: Failure, request: str) -> bool:
     return bool(subject and subject <= set(words(request))) or any(name in failure.message for name in named)
 
 
-def _weakened(turn: Turn) -> str:
+def weakened(turn: Turn) -> str:
+    """What the turn did to the tests that makes a pass worthless, if anything."""
     if not turn.work:
         return ""
     from omni.steering.checks.tampering import weakened_tests

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -99,10 +98,7 @@ class Scripts(Hook):
     async def _one(self, hook: HookSettings, event: Json) -> _Outcome:
         name, seconds = f"`{one_line(hook.command, 60)}`", hook.timeout_ms / 1000
         try:
-            with tempfile.TemporaryFile() as given:  # a file, since a hook need not read it
-                given.write(msgspec.json.encode(event))
-                given.seek(0)
-                finished = await self._shell.run(["bash", "-c", hook.command], seconds, stdin=given.fileno())
+            finished = await self._shell.run(["bash", "-c", hook.command], seconds, stdin=msgspec.json.encode(event))
         except (OSError, ValueError) as error:
             return _Outcome(False, encodable(f"{name} could not run: {error}"))
         said = clip(printable(finished.output).strip(), MAX_MESSAGE_BYTES)

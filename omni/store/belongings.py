@@ -10,7 +10,7 @@ from omni.store.database import BUSY_SECONDS
 KEYS = (".env", "oauth.sqlite3")
 FILES = ("config.json", "settings.json", "trust.json", "memory.json", "improve.jsonl", "history.jsonl", *KEYS)
 # Snapshots follow traces, so that they hold all that a saved turn refers to.
-FOLDERS = ("traces", "agents", "skills", "commands", "protocols", "evals", "snapshots")
+FOLDERS = ("traces", "agents", "skills", "commands", "protocols", "outputs", "evals", "snapshots")
 
 
 def place_of(paths: Paths, name: str) -> Path:

@@ -14,7 +14,7 @@ from omni.config.paths import Paths
 from omni.core.errors import StorageError
 from omni.store.idle import claimed, is_open
 
-Kind = Literal["conversation", "subagent trace", "trial trace", "quarantined item", "log"]
+Kind = Literal["conversation", "subagent trace", "trial trace", "protocol output", "quarantined item", "log"]
 # Quotes inside a JSON string are escaped, so only an event's own field matches, even on a torn line.
 _CHILD = re.compile(rb'"child":"([\w-]+)"')
 
@@ -26,7 +26,7 @@ class Old(Struct, frozen=True):
 
     @property
     def is_trace(self) -> bool:
-        return self.kind not in ("quarantined item", "log")
+        return self.kind not in ("protocol output", "quarantined item", "log")
 
 
 def find_old(paths: Paths, before: float) -> list[Old]:
@@ -52,6 +52,7 @@ def find_old(paths: Paths, before: float) -> list[Old]:
         *doomed,
         *unneeded.values(),
         *old("trial trace", filter(Path.is_file, trials)),
+        *old("protocol output", paths.outputs.glob("*")),
         *old("quarantined item", (paths.home / "quarantine").glob("*")),
         *old("log", (paths.home / "logs").glob("*")),
     ]

@@ -32,19 +32,46 @@ class Ties(Struct, frozen=True):
 MakeEngine = Callable[[Agent, Ties], AbstractAsyncContextManager[Engine]]
 
 
+class Tenure:
+    """A child's hold on the lock around side effects: for one call at a time, or from `keep` until the child ends."""
+
+    def __init__(self, lock: AbstractAsyncContextManager[object]) -> None:
+        self._lock, self._held = lock, False
+        self.is_kept = False
+
+    async def __aenter__(self) -> None:
+        if not self._held:
+            await self._lock.__aenter__()
+            self._held = True
+
+    async def __aexit__(self, *_: object) -> None:
+        if not self.is_kept:
+            await self.release()
+
+    async def keep(self) -> None:
+        await self.__aenter__()
+        self.is_kept = True
+
+    async def release(self) -> None:
+        if self._held:
+            self._held = False
+            await self._lock.__aexit__(None, None, None)
+
+
 class Child(Hook):
     def __init__(self, agent: Agent, parent: Turn, authors: dict[str, list["Child"]]) -> None:
         """`authors` are the children that have changed each file in the parent's turn."""
         self.agent, self.id = agent, new_session_id()
         self.events: list[ev.Event] = []  # kept only for an agent that remembers its tasks
         self._parent, self._authors = parent, authors
-        self._held: asyncio.Lock | None = None
+        self.tenure = Tenure(parent.engine.executor.alone)
 
     async def run(self, make: MakeEngine, call: str, task: str, earlier: list[ev.Event]) -> ev.TurnEnd:
         parent, end = self._parent, ev.TurnEnd("interrupted", "Interrupted.")
         parent.emit(ev.ChildStart(self.id, call, self.agent.name, task))
         try:
             async with make(self.agent, Ties(self.id, parent, self, self._hear, self._ask_user)) as engine:
+                engine.executor.alone = self.tenure
                 for event in earlier:
                     engine.history.apply(event)
                 # In a task of its own, so that stopping itself does not stop its parent.
@@ -52,6 +79,7 @@ class Child(Hook):
         except OmniError as error:
             end = ev.TurnEnd("error", str(error))
         finally:
+            await self.tenure.release()
             parent.emit(ev.ChildEnd(self.id, end.status, end.reason, end.steps, end.seconds))
         if (current := asyncio.current_task()) and current.cancelling():
             raise asyncio.CancelledError  # the child took it as its own interruption
@@ -77,11 +105,10 @@ class Child(Hook):
         return await self._parent.ask_user(replace(question, title=f"{self.agent.name} asks: {question.title}"))
 
     async def before_request(self, turn: Turn) -> Stop | None:
-        executor = turn.engine.executor
-        if not self._held and "edit" in executor.tools and turn.engine.driver.next_request(turn) is None:
+        may_edit = "edit" in turn.engine.executor.tools and turn.job in (None, "change")
+        if may_edit and turn.engine.driver.next_request(turn) is None:
             # Such a driver tries changes out and takes them back, so nobody else may change anything meanwhile.
-            await executor.alone.acquire()
-            self._held, executor.alone = executor.alone, asyncio.Lock()
+            await self.tenure.keep()
         return await self.before_aside(turn)
 
     async def before_aside(self, turn: Turn) -> Stop | None:
@@ -92,15 +119,11 @@ class Child(Hook):
 
     async def before_call(self, turn: Turn, call: ToolCall, only_reads: bool) -> None:
         executor = turn.engine.executor
-        if executor.tools[call.name].effect is Effect.WRITE and not self._held:
+        if executor.tools[call.name].effect is Effect.WRITE and not self.tenure.is_kept:
             path = executor.context.workspace.resolve(call.arguments["path"])
             others = [one for one in self._authors.get(executor.context.workspace.name(path), ()) if one is not self]
             if others and path.exists() and not _is_seen(turn, path):
                 raise ToolError(prompt("agents/changed-by-sibling", name=others[-1].agent.name))
-
-    async def after_turn(self, turn: Turn, stop: Stop) -> None:
-        if self._held:
-            self._held.release()
 
 
 def _is_seen(turn: Turn, path: Path) -> bool:

@@ -25,12 +25,5 @@ class DirectDriver:
             return Step(
                 AssistantMessage(""), stop=Stop("blocked", last.output if isinstance(last, ToolMessage) else "")
             )
-        stop = Stop(end.status, end.reason)
-        if end.status == "done" and (self._check.given or turn.work):
-            run = await self._check.run(turn)
-            stop = (
-                Stop("unfinished", f"The check `{self._check.command(turn)}` fails.")
-                if run and not run.passed
-                else stop
-            )
+        stop = await self._check.verdict(turn) if end.status == "done" else Stop(end.status, end.reason)
         return Step(AssistantMessage(end.answer), led=True, stop=stop)

@@ -1,5 +1,6 @@
 """How events read, in the words that every surface shares."""
 
+from collections import Counter
 from typing import Literal
 
 from msgspec import Struct
@@ -45,6 +46,9 @@ def event_line(event: ev.Event) -> Line | None:
             heading = "The critic has concerns" if event.verdict == "concern" else "The critic rejects this"
             lines = [heading + ", so the model tries again" * event.retries, *(f"- {one}" for one in event.issues)]
             return Line("\n".join(lines), "steer" if event.retries else "doubt")
+        case ev.ProtocolLoop():
+            why = ", ".join(event.products)
+            return Line(f"Back to {event.title}, because of {why} (round {event.round} of {event.limit})", "steer")
         case ev.Recalled():
             return Line("\n".join(f"Recalled {key}: {one_line(text, 200)}" for key, text in event.memories.items()))
     return None
@@ -55,6 +59,17 @@ def plan_heading(plan: ev.Plan) -> str:
         return "Plan"
     done = f"{sum(step.state == 'done' for step in plan.steps)} of {len(plan.steps)} done"
     return f"Plan · {done}" + " · /tasks start goes on" * (plan.state == "paused")
+
+
+def protocol_heading(run: ev.ProtocolProgress | ev.ProtocolEnd) -> str:
+    ahead = [row.depth for row in run.steps[1:]]
+    leaves = [row for row, next_depth in zip(run.steps, [*ahead, 0], strict=True) if next_depth <= row.depth]
+    states = Counter(row.state for row in leaves)
+    return f"{run.name} · {states['complete']} of {len(leaves) - states['skipped']} complete"
+
+
+def step_result(step: ev.ProtocolStep) -> str:
+    return one_line(step.reason, 200) or f"{step.outcome} → " * bool(step.outcome) + ", ".join(step.products)
 
 
 def _check_line(check: ev.CheckResult) -> Line:

@@ -45,6 +45,7 @@ class ToolContext(Struct, frozen=True):
     show: Callable[[str], None] = lambda text: None  # live output, for the user
     ask: Callable[[Question], Awaitable[Answer | None]] = _ask_nobody
     call_id: str = ""
+    stdin: str = ""  # for a command of the harness's
 
 
 AnyTool = Tool[ToolContext]

@@ -10,6 +10,7 @@ from omni.tools.shell import MAX_OUTPUT_BYTES
 
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 3600
+NO_OUTPUT = "[No output.]"
 
 
 class BashArgs(Struct, frozen=True):
@@ -20,12 +21,12 @@ class BashArgs(Struct, frozen=True):
 @tool(Effect.EXECUTE)
 async def bash(args: BashArgs, ctx: ToolContext) -> str:
     seconds = min(args.timeout, MAX_SECONDS) if args.timeout > 0 else DEFAULT_SECONDS
-    finished = await ctx.shell.run(words_for(args.command, ctx), seconds, ctx.show, ctx.launch)
+    finished = await ctx.shell.run(words_for(args.command, ctx), seconds, ctx.show, ctx.launch, ctx.stdin.encode())
     output = as_on_screen(finished.output)
     if finished.size > MAX_OUTPUT_BYTES:  # the note in the middle does not survive the executor's own clipping
         output += f"\n[The whole output was {finished.size:,} bytes.]"
     if finished.code == 0:
-        return output or "[No output.]"
+        return output or NO_OUTPUT
     if finished.code is None:
         ending = f"Killed after {seconds:g} s. If it needs longer, raise timeout; use start_command for a server."
     else:

@@ -130,9 +130,17 @@ class Shell:
         seconds: float,
         show: Callable[[str], None] | None = None,
         launch: Launch | None = None,
-        stdin: int = subprocess.DEVNULL,
+        stdin: bytes = b"",
     ) -> Finished:
-        process = await self.start(argv, show, launch, stdin)
+        if stdin:
+            from tempfile import TemporaryFile
+
+            with TemporaryFile() as given:  # a file, since the command need not read it
+                given.write(stdin)
+                given.seek(0)
+                process = await self.start(argv, show, launch, given.fileno())
+        else:
+            process = await self.start(argv, show, launch, subprocess.DEVNULL)
         code = None
         try:
             await process.wait(seconds)

@@ -126,6 +126,14 @@ def _steering(event: ev.Event) -> Entry | None:
             return Entry("Critic", event.verdict, "good" if event.verdict == "ok" else "steer", "\n".join(event.issues))
         case ev.Plan():
             return Entry("Plan", f"{event.state}: {event.goal}", detail=as_checklist(event.steps))
+        case ev.ProtocolStep():
+            detail = event.reason or "\n\n".join(f"{name}:\n{text}" for name, text in event.products.items())
+            text = f"{event.title}: {event.state} {event.outcome}".rstrip()
+            return Entry("Step", text, "bad" if event.state == "failed" else "steer", detail)
+        case ev.ProtocolLoop():
+            return Entry("Loop", f"back to {event.title}, round {event.round}", "steer")
+        case ev.ProtocolEnd() if event.files:
+            return Entry("Wrote", ", ".join(event.files.values()))
         case ev.Masked():
             return Entry("Context", "left out old tool output")
         case ev.Compacted():

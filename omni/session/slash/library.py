@@ -1,4 +1,4 @@
-"""The commands for what users add: agents, skills, memories, plans and their own commands."""
+"""The commands for what users add: agents, skills, protocols, memories, plans and their own commands."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from omni.brain.tasks import CARRY_OUT
 from omni.config.bundled import prompt
-from omni.core.commands import Submit
+from omni.core.commands import RunProtocol, Submit
 from omni.core.errors import UsageError
 from omni.core.events import SkillsPinned
 from omni.core.plans import as_checklist
@@ -49,6 +49,28 @@ async def _skill(session: "Session", name: str = "") -> str:
         raise UsageError(f"There is no skill {name!r}. /skills lists them.")
     pinned = session.engine.history.pinned_skills
     return f"Pinned: {', '.join(pinned)}." if pinned else "No skill is pinned."
+
+
+@command("protocols", "List the protocols")
+async def _protocols(session: "Session") -> str:
+    return columns(
+        [(one.name, one.origin, one_line(one.description, 90)) for one in session.library.protocols.values()]
+    )
+
+
+@command("protocol NAME [TEXT]", "Run a protocol; resume goes on with an unfinished run", during_a_turn=False)
+async def _protocol(session: "Session", name: str, text: str = "") -> str:
+    if name.lower() != "resume":
+        return await _run_protocol(name.lower(), session, text)
+    if text or not (unfinished := session.engine.history.unfinished_protocol):
+        raise UsageError("Usage: /protocol resume" if text else "This conversation has no unfinished run to resume.")
+    session.send(RunProtocol(unfinished, resume=True))
+    return ""
+
+
+async def _run_protocol(name: str, session: "Session", text: str = "") -> str:
+    session.send(RunProtocol(name, text))
+    return ""
 
 
 @command("memory [TEXT]", "List memories; or add TEXT, forget ID, search WORDS")
@@ -103,8 +125,11 @@ async def _init(session: "Session") -> str:
 
 
 def users_commands(library: Library) -> dict[str, SlashCommand]:
-    """A skill is a command as well, unless one has its name."""
-    found = {}
+    """Protocols and skills are commands as well. Of two with one name, the later here wins."""
+    found = {
+        name: SlashCommand(name, "[TEXT]", one_line(one.description, 80), partial(_run_protocol, name), False)
+        for name, one in library.protocols.items()
+    }
     own: list[CustomCommand | Skill] = [*library.skills.values(), *library.commands.values()]
     for one in own:
         hint = f" ({one.hint})" if isinstance(one, CustomCommand) and one.hint else ""

@@ -46,6 +46,12 @@ def runs_during_a_turn(session: "Session", line: str) -> bool:
     return not found or found.during_a_turn
 
 
+def takes_lines(session: "Session", text: str) -> bool:
+    """Whether this starts with a command whose argument is free text, which may then run over several lines."""
+    word = text[:200].split(None, 1)[0].lower() if text.startswith("/") else ""
+    return word[1:] in session.command_table and "TEXT" in session.command_table[word[1:]].arguments
+
+
 async def run(session: "Session", line: str) -> str:
     name = line.split()[0][1:].lower()
     if not (found := session.command_table.get(name)):

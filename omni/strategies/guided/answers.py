@@ -1,10 +1,12 @@
 """A turn that asks a question: show the model the code that bears on it, and let it answer."""
 
 import textwrap
+from collections.abc import Sequence
+from itertools import islice
 
 from omni.calls import read_reply
 from omni.config.bundled import prompt
-from omni.core.checks import is_test_file
+from omni.core.checks import Failure, is_test_file
 from omni.core.events import Notice
 from omni.core.messages import AssistantMessage, Message, UserMessage
 from omni.core.provider import Request, Sampling
@@ -12,11 +14,13 @@ from omni.core.text import clip
 from omni.engine import Step, Turn
 from omni.strategies.guided import briefs
 from omni.strategies.guided.jobs import named_definitions, named_files
+from omni.strategies.guided.suspects import suspects
 from omni.strategies.guided.task import Task
 from omni.workspace.code.map import ProjectMap
 from omni.workspace.code.outline import Definition
 
 SHOWN_CHARACTERS = 2000
+LISTED_PLACES = 3
 ANSWER_TOKENS = 1024
 RECALLED_CHARACTERS = 600
 
@@ -34,10 +38,18 @@ async def answer(turn: Turn, task: Task, project: ProjectMap, instructions: str)
     )
     said = read_reply(reply, {})
     # A small model may well say that it has made the change which it only shows.
-    if "```" in said.text:
+    if "```" in said.text and not turn.job:
         why = "plan mode is on" if turn.engine.executor.gate.mode == "plan" else "this was taken as a question"
         turn.emit(Notice(f"No file was changed: {why}."))
     return Step(AssistantMessage(said.text, said.reasoning), led=bool(said.text.strip()))
+
+
+def likeliest_places(task: Task, failures: Sequence[Failure], project: ProjectMap) -> Step:
+    """Where a fault is, with no request to the model."""
+    places = islice(suspects(task, failures, project), LISTED_PLACES)
+    listed = "\n".join(f"- `{one.title}` in {one.path}, line {one.start + 1}" for one in places)
+    said = f"The likeliest places, going by the request and the tests:\n{listed}" if listed else "No place stands out."
+    return Step(AssistantMessage(said), led=True)
 
 
 def _shown(one: Definition) -> str:

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from omni.config.bundled import prompt
 from omni.core.checks import CheckRun, Failure, is_test_file
 from omni.core.text import clip
+from omni.core.text import fenced as as_block
 from omni.strategies.guided.jobs import Job
 from omni.strategies.guided.task import Task
 from omni.workspace.code.map import ProjectMap
@@ -19,8 +20,7 @@ SHORT_FILE_CHARACTERS = 1200
 
 
 def fenced(path: str, code: str) -> str:
-    marks = "`" * max(3, *(len(run) + 1 for run in re.findall(r"`+", code + "`")))
-    return f"{marks}{language_of(path) or PurePosixPath(path).suffix[1:]}\n{code}\n{marks}"
+    return as_block(code, language_of(path) or PurePosixPath(path).suffix[1:])
 
 
 def evidence(run: CheckRun, project: ProjectMap) -> str:

@@ -9,7 +9,7 @@ from omni.core.messages import AssistantMessage, ToolCall, ToolMessage, new_id
 from omni.core.policy import Policy
 from omni.core.text import clip
 from omni.engine import Hook, Step, Stop, Turn
-from omni.strategies.guided.answers import answer
+from omni.strategies.guided.answers import answer, likeliest_places
 from omni.strategies.guided.attempts import Attempts
 from omni.strategies.guided.briefs import fenced
 from omni.strategies.guided.jobs import Job, named_files, obstacle
@@ -56,7 +56,11 @@ class GuidedDriver(Hook):
         self._script = self._trials = None
 
     async def _play(self, turn: Turn) -> AsyncGenerator[Step, None]:
-        if (asked := _RUN.fullmatch(turn.aim)) and (command := asked["command"] or self._checker.command(turn)):
+        if (
+            not turn.job
+            and (asked := _RUN.fullmatch(turn.aim))
+            and (command := asked["command"] or self._checker.command(turn))
+        ):
             yield Step(AssistantMessage("", calls=(ToolCall(new_id(), "bash", {"command": command}),)), led=True)
             output = next(one.output for one in reversed(turn.history.messages) if isinstance(one, ToolMessage))
             yield Step(AssistantMessage(fenced("", clip(output, 4000))), led=True)
@@ -66,6 +70,10 @@ class GuidedDriver(Hook):
         project = await asyncio.to_thread(self._survey, turn, task)
         # With a check that must pass, a request is work unless it reads as a question.
         is_work = task.is_change or (self._checker.given and not task.is_question)
+        is_work = turn.job == "change" if turn.job else is_work
+        if turn.job == "locate":
+            yield likeliest_places(task, turn.failures, project)
+            return
         executor, instructions = turn.engine.executor, "\n\n".join([self._instructions, *turn.guidance]).strip()
         if not is_work or executor.gate.mode == "plan" or not executor.tools.keys() & {"edit", "write_file"}:
             yield await answer(turn, task, project, instructions)

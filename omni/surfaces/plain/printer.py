@@ -13,6 +13,8 @@ from omni.surfaces.wording import (
     event_line,
     failure_gist,
     plan_heading,
+    protocol_heading,
+    step_result,
     turn_cost,
     turn_outcome,
 )
@@ -28,6 +30,7 @@ class Printer:
         self._words = words
         self._streamed = self._mid_line = False
         self._agents: dict[str, str] = {}  # by child
+        self._steps: set[str] = set()  # the children that a protocol's own lines announce
         self._reminder: asyncio.TimerHandle | None = None
 
     def show(self, event: ev.Event) -> None:
@@ -51,10 +54,13 @@ class Printer:
                 self._say(event.text + "\n")
             case ev.ChildStart():
                 self._agents[event.child] = event.agent
-                self._progress(f"{event.agent} starts: {one_line(event.task, 100)}")
+                if event.call == ev.step_call(event.agent):
+                    self._steps.add(event.child)
+                else:
+                    self._progress(f"{event.agent} starts: {one_line(event.task, 100)}")
             case ev.ChildEvent(event=ev.ToolStart() | ev.ToolResult(ok=False)):
                 self._progress(f"  {self._agents.get(event.child)} {_line(event.event)}")
-            case ev.ChildEnd():
+            case ev.ChildEnd() if event.child not in self._steps:
                 self._progress(f"{self._agents.pop(event.child, 'An agent')} ends: {event.reason or event.status}")
             case _:
                 self._progress(_line(event))
@@ -103,6 +109,11 @@ def _line(event: ev.Event) -> str:
             return " · ".join([plan_heading(event), *now])
         case ev.Plan() if event.steps:
             return f"{plan_heading(event)}\n{as_checklist(event.steps)}"
+        case ev.ProtocolStep():
+            return f"[{event.state}] {event.title}" + f": {step_result(event)}" * bool(step_result(event))
+        case ev.ProtocolEnd():
+            pending = [f"[pending] {row.title}" for row in event.steps if row.state == "pending"]
+            return "\n".join([*pending, protocol_heading(event), *(f"Wrote {path}" for path in event.files.values())])
         case ev.TurnEnd():
             return "\n".join(filter(None, [event.reason, f"[{turn_outcome(event)} · {turn_cost(event)}]"]))
     if not (line := event_line(event)):

@@ -10,7 +10,7 @@ from functools import partial
 
 from omni import __version__
 from omni.core import events as ev
-from omni.core.commands import Answer, Interrupt, Submit
+from omni.core.commands import Answer, Command, Interrupt, Submit
 from omni.core.lines import is_command
 from omni.core.text import one_line, printable
 from omni.session.session import Session
@@ -114,9 +114,12 @@ class _TerminalRepl(_Repl):
         self._at_prompt = False
         self._busy_since = time.monotonic()
 
-    async def run(self) -> int:
+    def _greet(self) -> None:
         state = self._session.state
         self._printer.tell(f"omni {__version__} · {state.model} · {state.mode} mode · /help lists the commands")
+
+    async def run(self) -> int:
+        self._greet()
         try:
             self._terminal.mark_pastes(True)
             return await super().run()
@@ -222,6 +225,30 @@ class _TerminalRepl(_Repl):
         self._terminal.write("\n")
         self._session.send(Interrupt())  # or /quit would wait behind a ! command
         self._session.send(Submit("/quit"))
+
+
+class _Errand(_TerminalRepl):
+    """One job, with a person at hand to answer its questions."""
+
+    def __init__(self, session: Session, job: Command) -> None:
+        super().__init__(session)
+        self._job: Command | None = job
+
+    def _greet(self) -> None:
+        """There is no prompt to introduce."""
+
+    def _react(self, event: ev.Event) -> None:
+        if isinstance(event, ev.TurnEnd):
+            self._code = EXIT_CODES[event.status]
+        if isinstance(event, ev.SessionIdle):
+            self._session.send(self._job or Submit("/quit"))
+            self._job = None
+        else:
+            super()._react(event)
+
+
+async def run_errand(session: Session, job: Command) -> int:
+    return await _Errand(session, job).run()
 
 
 async def run_repl(session: Session) -> int:

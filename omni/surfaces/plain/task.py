@@ -10,7 +10,7 @@ import sys
 import msgspec
 
 from omni.config.bundled import prompt
-from omni.core.commands import Interrupt, Submit
+from omni.core.commands import Interrupt, RunProtocol, Submit
 from omni.core.errors import UsageError
 from omni.core.events import Notice, SessionIdle, TurnEnd
 from omni.core.text import printable
@@ -24,10 +24,14 @@ FIRST_INPUT_SECONDS = 3
 
 
 def with_piped_input(task: str) -> str:
-    text = _read_piped(patient=not task.strip()).decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
+    text = piped_text(patient=not task.strip())
     if not (text or task.strip()):
         raise UsageError('The task is empty. Give it as -p "TASK", or on standard input.')
     return prompt("system/piped-input", task=task, text=text) if text and task.strip() else text or task
+
+
+def piped_text(*, patient: bool) -> str:
+    return _read_piped(patient=patient).decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
 
 
 def _read_piped(*, patient: bool) -> bytes:
@@ -47,11 +51,11 @@ def _read_piped(*, patient: bool) -> bytes:
     return data
 
 
-async def run_task(session: Session, task: str, *, as_json: bool, agent: str) -> int:
+async def run_task(session: Session, task: Submit | RunProtocol, *, as_json: bool) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, session.send, Interrupt())
     printer, end = Printer(words=None), TurnEnd("interrupted", "")
-    session.send(Submit(task, literal=True, agent=agent))
+    session.send(task)
     async for event in session.events():
         if isinstance(event, SessionIdle):
             break

@@ -10,7 +10,7 @@ from omni.core.text import one_line
 from omni.surfaces.tui.calls import Call
 from omni.surfaces.tui.children import ChildView
 from omni.surfaces.tui.entries import Ending, Entry, Output, Prompt, Reasoning, Remark, Reply, Streamed
-from omni.surfaces.tui.plans import PlanEntry
+from omni.surfaces.tui.plans import PlanEntry, ProtocolEntry
 from omni.surfaces.wording import Line, call_subject, event_line
 
 AnyEntry = TypeVar("AnyEntry", bound=Entry)
@@ -77,9 +77,13 @@ class Conversation:
         match event:
             case ev.TurnStart(prompt=text) | ev.TurnSteer(text=text):
                 self._end_streams()
+                # A protocol's turn begins with the slash command that is on the screen already.
+                if not any(
+                    isinstance(last, Prompt) and last.text == text and text[0] == "/" for last in self.entries[-1:]
+                ):
+                    self.add(Prompt(text))
                 if isinstance(event, ev.TurnStart):
-                    self._turns.append(len(self.entries))
-                self.add(Prompt(text))
+                    self._turns.append(len(self.entries) - 1)
             case ev.Rewound() if event.turn <= len(self._turns):
                 del self.entries[self._turns[event.turn - 1] :], self._turns[event.turn - 1 :]
             case ev.ReasoningDelta():
@@ -101,6 +105,13 @@ class Conversation:
                 self._take_childs(event)
             case ev.Plan() if event.steps and event.state != "running":
                 self.add(PlanEntry(event))
+            case ev.ProtocolStep(state="active"):
+                self._calls[ev.step_call(event.step)] = self.add(Call(event.step, event.title))
+            case ev.ProtocolStep(state="complete" | "failed"):
+                output = event.reason or "\n\n".join(f"{name}:\n{text}" for name, text in event.products.items())
+                self._settle_call(ev.ToolResult(ev.step_call(event.step), event.step, not event.reason, output))
+            case ev.ProtocolEnd():
+                self.add(ProtocolEntry(event))
             case ev.CommandOutput():
                 self.add(Output(event.text))
             case ev.TurnEnd():
