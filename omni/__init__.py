@@ -1,3 +1,3 @@
 """Omni, a terminal coding agent that gets real work out of weak models."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
