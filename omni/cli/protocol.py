@@ -15,7 +15,7 @@ from omni.core.errors import ConfigError, StorageError, UsageError
 from omni.core.text import columns, count, one_line, printable, revealed
 from omni.definitions.finding import protocol_source
 from omni.protocols.mermaid import NO_RUN, activity_view, state_view
-from omni.protocols.model import Fault
+from omni.protocols.model import Fault, Protocol
 from omni.protocols.progress import Progress, replayed
 from omni.protocols.reading import read_protocol, valid_protocol
 from omni.session.library import library_of
@@ -146,9 +146,8 @@ def _run_view(args: argparse.Namespace) -> str:
 
 def _run(args: argparse.Namespace) -> int:
     from omni.cli.chat import converse, with_trust_offered
-    from omni.protocols.inputs import main_input
     from omni.surfaces.plain.repl import run_errand
-    from omni.surfaces.plain.task import piped_text, run_task
+    from omni.surfaces.plain.task import run_task
 
     attended = not args.json and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
     setup = load_setup(options_from(args))
@@ -158,25 +157,34 @@ def _run(args: argparse.Namespace) -> int:
         known = f"There is no protocol {args.name!r}. There are: {', '.join(library.protocols)}."
         raise UsageError("\n".join([known, *setup.warnings, *map(str, library.faults)]))
     protocol = valid_protocol(file.body, file.path)
-    inputs: dict[str, str] = {}
-    bare = []
-    for word in (*args.inputs, *args.rest, *args.named):
-        name, equals, value = word.partition("=")
-        if not (equals and (name in protocol.contract.inputs or word in args.named)):
-            bare.append(word)
-        elif name in inputs:
-            raise UsageError(f"The input `{name}` is given twice. Keep one.")
-        else:
-            inputs[name] = value
-    if bare and (main_input(protocol) in inputs or not protocol.contract.inputs):
-        raise UsageError(
-            f"Name the input that {bare[0]!r} is for. There are: {', '.join(protocol.contract.inputs) or 'none'}."
-        )
-    inputs |= {main_input(protocol): " ".join(bare)} if bare else {}
-    inputs = {name: piped_text(patient=True) if value == "-" else _value(value) for name, value in inputs.items()}
-    order = RunProtocol(file.name, inputs=inputs, resume=not inputs)
+    inputs = _inputs(args, protocol)
+    resumes = not inputs and (args.continue_last or args.resume is not None)
+    order = RunProtocol(file.name, inputs=inputs, resume=resumes)
     surface = partial(run_errand, job=order) if attended else partial(run_task, task=order, as_json=args.json)
     return asyncio.run(converse(setup, surface, attended))
+
+
+def _inputs(args: argparse.Namespace, protocol: Protocol) -> dict[str, str]:
+    from omni.protocols.inputs import main_input
+    from omni.surfaces.plain.task import piped_text
+
+    known, main, given, bare = protocol.contract.inputs, main_input(protocol), {}, []
+    for word in (*args.inputs, *args.rest, *args.named):
+        name, equals, value = word.partition("=")
+        if not (equals and (name in known or word in args.named)):
+            bare.append(word)
+        elif name in given:
+            raise UsageError(f"The input `{name}` is given twice. Keep one.")
+        else:
+            given[name] = value
+    if bare and (main in given or not known):
+        raise UsageError(f"Name the input that {bare[0]!r} is for. There are: {', '.join(known) or 'none'}.")
+    given |= {main: " ".join(bare)} if bare else {}
+    inputs = {name: piped_text(patient=True) if value == "-" else _value(value) for name, value in given.items()}
+    if known and "-" not in given.values() and (piped := piped_text(patient=False)):
+        name = next((name for name in protocol.contract.required if name not in inputs), main)
+        inputs[name] = f"{inputs.get(name, '')}\n\n{piped}".lstrip()
+    return inputs
 
 
 def _value(value: str) -> str:

@@ -36,6 +36,7 @@ class History:
         self.tasks_turn = 0  # in which they last changed
         self.pinned_skills: tuple[str, ...] = ()
         self.protocol_run: list[ev.Event] = []  # the latest, while it can be resumed
+        self._protocol_turn = 0
         self._work: list[FileChange] = []
         self.is_planning = False  # as far as the model has been told
         self.usage = Usage()
@@ -72,11 +73,14 @@ class History:
         return [news for _, _, news in self._undos]
 
     def apply(self, event: ev.Event) -> None:
-        if isinstance(event, ev.FilesUndone | ev.Rewound) or (isinstance(event, ev.ProtocolEnd) and event.files):
+        if isinstance(event, ev.FilesUndone | ev.Rewound) and event.turn <= self._protocol_turn:
             self.protocol_run = []  # its finished steps may have been taken back
         match event:
             case ev.ProtocolStart():
                 self.protocol_run = [*self.protocol_run * event.resumes, event]
+                self._protocol_turn = len(self.prompts)
+            case ev.ProtocolEnd() if event.files:
+                self.protocol_run = []
             case ev.ProtocolStep() | ev.ProtocolLoop() if self.protocol_run:
                 self.protocol_run.append(event)
             case ev.TurnStart():

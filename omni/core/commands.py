@@ -23,7 +23,7 @@ class RunProtocol(_Command, frozen=True, tag="run_protocol"):
     name: str
     text: str = ""
     inputs: dict[str, str] = {}
-    resume: bool = False  # go on with the conversation's last run, if that is an unfinished one of this protocol
+    resume: bool = False  # go on with the conversation's last run, which must be an unfinished one of this protocol
 
 
 class Answer(_Command, frozen=True, tag="answer"):

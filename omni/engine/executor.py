@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import nullcontext
 from itertools import groupby
 
 import msgspec
@@ -16,6 +16,7 @@ from omni.core.text import clip, encodable
 from omni.core.tool import Effect
 from omni.engine.approval import Petition, Refused, permit
 from omni.engine.confinement import Confiner
+from omni.engine.tenure import current_tenure
 from omni.engine.toolbox import Toolbox
 from omni.engine.turn import Turn
 from omni.safety.gate import Gate
@@ -32,7 +33,7 @@ class Executor:
         self.room = MAX_RESULT_BYTES  # for the results of the next step, which a small window lowers
         self._share = MAX_RESULT_BYTES
         # Held around each side effect. Children share it, so that every change is put down to the call that made it.
-        self.alone: AbstractAsyncContextManager[object] = asyncio.Lock()
+        self.alone = asyncio.Lock()
         self._confiner = Confiner(gate.sandbox)
 
     async def run_all(self, turn: Turn, calls: Sequence[ToolCall]) -> list[ToolResult]:
@@ -88,7 +89,7 @@ class Executor:
     async def _result(self, turn: Turn, call: ToolCall, approved: bool, room: int, stdin: str = "") -> ToolResult:
         """With no `room`, the result is for the harness alone."""
         changes_things = self._effect(call) in (Effect.WRITE, Effect.EXECUTE, Effect.EXTERNAL)
-        async with self.alone if changes_things else nullcontext():
+        async with (current_tenure.get() or self.alone) if changes_things else nullcontext():
             return await self._outcome(turn, call, approved, room, stdin)
 
     async def _outcome(self, turn: Turn, call: ToolCall, approved: bool, room: int, stdin: str) -> ToolResult:

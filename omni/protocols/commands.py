@@ -16,12 +16,16 @@ class Halt(OmniError):
         self.stop = Stop(status, reason)
 
 
+def refusal(command: str) -> Halt:
+    return Halt("blocked", f"`{one_line(command, 200)}` was not allowed. Approve it, or use --allow or --mode auto.")
+
+
 async def run_command(turn: Turn, command: str, stdin: str = "") -> tuple[bool, str]:
     """Whether it passed, and what it printed. Raises `Halt` if it may not run."""
     turn.emit(Waiting(f"Running {one_line(command, 80)}"))
     result = await turn.call_tool("bash", {"command": command, "timeout": CHECK_SECONDS}, stdin=stdin)
     if not result:
-        raise Halt("blocked", f"`{one_line(command, 200)}` was not allowed. Approve it, or use --allow or --mode auto.")
+        raise refusal(command)
     return result.ok, "" if result.output == NO_OUTPUT else result.output
 
 

@@ -11,7 +11,7 @@ from omni.core.commands import RunProtocol
 from omni.core.errors import StorageError, UsageError
 from omni.core.files import write_atomically
 from omni.core.messages import AssistantMessage
-from omni.core.text import clip, count, encodable
+from omni.core.text import clip, encodable
 from omni.engine import Step, Stop, Turn
 from omni.protocols.commands import Halt, insist
 from omni.protocols.inputs import gather
@@ -58,10 +58,14 @@ class ProtocolDriver:
         files: dict[str, str] = {}
         try:
             await self._run(steps)
-            files = self._save(turn, progress)
-            stop = await steps.verdict()
+            if broken := progress.broken_contract():
+                stop = Stop("unfinished", broken)
+            else:
+                files = self._save(turn, progress)
+                stop = await steps.verdict()
         except Halt as halt:
-            stop = Stop(halt.stop.status, f"{halt.stop.reason}\nTo go on from there: /protocol resume")
+            resume = f"/protocol resume, or `omni protocol run {self._file.name} --continue`,"
+            stop = Stop(halt.stop.status, f"{halt.stop.reason}\n{resume} goes on from there.")
         finally:
             turn.emit(ev.ProtocolEnd(self._file.name, progress.rows(), files))
         return Step(AssistantMessage(_report(progress, files, steps.caveats)), led=True, stop=stop)
@@ -101,9 +105,8 @@ class ProtocolDriver:
             await asyncio.gather(*running, return_exceptions=True)
         if halts:
             raise halts[0]
-        await steps.keep_invariants()
-        if broken := progress.broken_contract():
-            raise Halt("unfinished", broken)
+        if not steps.has_kept_invariants:
+            await steps.keep_invariants()
 
     def _save(self, turn: Turn, progress: Progress) -> dict[str, str]:
         folder, redactor = (
@@ -120,7 +123,6 @@ class ProtocolDriver:
 
 def _report(progress: Progress, files: dict[str, str], caveats: Sequence[str]) -> str:
     if not files:
-        done = sum(progress.state(step) == "complete" for step in progress.graph.steps)
-        return f"{progress.protocol.name} stopped with {done} of {count(len(progress.graph.steps), 'step')} complete."
+        return f"{progress.protocol.name} stopped before its end, so it has no outputs."
     outputs = [f"## {name}\n\n{clip(text, SHOWN_OUTPUT_BYTES)}" for name, text in progress.outputs.items()]
     return "\n\n".join([*outputs, *caveats])

@@ -7,6 +7,7 @@ from omni.core.events import Choice, Question
 from omni.core.messages import new_id
 from omni.core.text import encodable, one_line
 from omni.engine import Turn
+from omni.engine.executor import MAX_RESULT_BYTES
 from omni.protocols.commands import run_command
 from omni.protocols.model import Protocol
 
@@ -22,6 +23,8 @@ def typed_inputs(protocol: Protocol, text: str) -> dict[str, str]:
         return {}
     first_line, newline, rest = text.partition("\n")  # pasted text below it may hold anything
     names = "|".join(map(re.escape, contract.inputs))
+    if not re.match(rf"\s*({names})=", first_line):  # then `bug=3` is part of the bug
+        names = "|".join(re.escape(name) for name in contract.inputs if name != main_input(protocol)) or "(?!)"
     bare, *pairs = re.split(rf"(?:^|\s)({names})=", first_line)
     values = [bare, *pairs[1::2]]
     values[-1] += newline + rest
@@ -56,6 +59,9 @@ async def gather(turn: Turn, protocol: Protocol, typed: str, given: dict[str, st
         if name not in inputs and (command := contract.defaults.get(name)):
             passed, output = await run_command(turn, command)
             why = f" `{command}` {'printed nothing' if passed else f'failed: {one_line(output, 200)}'}."
+            if passed and len(output.encode()) > MAX_RESULT_BYTES - 100:  # its middle is missing
+                size = f"{MAX_RESULT_BYTES // 1024} KB"
+                raise UsageError(f"`{command}` prints over {size}. Save what matters, and give it as {name}=@FILE.")
             inputs[name] = output * passed
         if name in contract.required and not inputs.get(name, "").strip():
             inputs[name] = await _asked(turn, protocol, name, why)

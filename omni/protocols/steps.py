@@ -1,6 +1,7 @@
 """Doing one step of a run: its model, then its command, then the commands that guard the result."""
 
 import asyncio
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -10,12 +11,13 @@ from omni.core.errors import OmniError
 from omni.core.text import count, fenced
 from omni.definitions.kinds import Definition, Library
 from omni.engine import Stop, Turn
-from omni.protocols.commands import Halt, insist, run_command
+from omni.engine.tenure import Tenure, tenure_of
+from omni.protocols.commands import Halt, insist, refusal, run_command
 from omni.protocols.model import Evidence, Option, Step
 from omni.protocols.progress import Progress
 from omni.protocols.replies import Delivery
 from omni.protocols.worker import Given, Worker, agent_for
-from omni.steering.check import Check, weakened
+from omni.steering.check import Check
 from omni.steering.checks.failures import excerpt
 from omni.subagents.child import Child, MakeEngine
 
@@ -23,7 +25,8 @@ from omni.subagents.child import Child, MakeEngine
 class Crew(Struct, frozen=True):
     library: Library
     make: MakeEngine
-    check: Check
+    strict_check: Callable[[], Check]
+    check: Check  # the conversation's own
 
 
 class Steps:
@@ -32,7 +35,8 @@ class Steps:
         self.caveats: list[str] = []
         self._authors: dict[str, list[Child]] = {}
         self._remarks: list[str] = []  # what the user has typed since the run began
-        self._verified: int | None = None  # the number of changes at which the invariants last held
+        self.has_kept_invariants = False
+        self._is_checked = False  # the check has passed, and nothing can have changed since
         self._tell()
 
     def mark(self, step: Step, state: ev.ProtocolStepState, delivery: Delivery | None = None, reason: str = "") -> None:
@@ -62,18 +66,17 @@ class Steps:
         return True
 
     async def keep_invariants(self) -> None:
-        if self._verified != (changes := len(self._turn.changes)):
-            for one in self.progress.protocol.invariants:
-                if one.command:
-                    await insist(self._turn, f"The invariant `{one.id}` does not hold", one.command)
-            self._verified = changes
+        for one in self.progress.protocol.invariants:
+            if one.command:
+                await insist(self._turn, f"The invariant `{one.id}` does not hold", one.command)
+        self.has_kept_invariants = True
 
     async def verdict(self) -> Stop:
         """Of a run that has kept its contract."""
         for step in self.progress.protocol.leaves:
             if step.failure and self.progress.state(step.id) == "complete":
                 return Stop("unfinished", step.failure)
-        return await self._crew.check.verdict(self._turn)
+        return Stop("done") if self._is_checked else await self._crew.check.verdict(self._turn)
 
     def _tell(self, event: ev.Event | None = None) -> None:
         if event:
@@ -82,14 +85,15 @@ class Steps:
         self._turn.emit(ev.ProtocolProgress(self._file.name, self.progress.rows()))
 
     async def _do(self, step: Step, products: dict[str, str]) -> None:
-        changes = len(self._turn.changes)
         try:
-            delivery = await self._deliver(step, products)
-            for name, text in delivery.products.items():
-                if command := self.progress.protocol.contract.commands.get(name):
-                    await insist(self._turn, f"The output `{name}` is not valid", command, text)
-            if len(self._turn.changes) > changes:
-                await self.keep_invariants()
+            async with tenure_of(self._turn.engine.executor.alone) as tenure:
+                delivery = await self._deliver(step, products, tenure)
+                for name, text in delivery.products.items():
+                    if command := self.progress.protocol.contract.commands.get(name):
+                        await insist(self._turn, f"The output `{name}` is not valid", command, text)
+                if tenure.is_kept and (step.uses_model or step.command):
+                    self._is_checked &= step.runs_check
+                    await self.keep_invariants()
         except OmniError as error:
             self.mark(step, "failed", reason=str(error))
             status = error.stop.status if isinstance(error, Halt) else "error"
@@ -99,7 +103,7 @@ class Steps:
             raise
         self.mark(step, "complete", delivery)
 
-    async def _deliver(self, step: Step, products: dict[str, str]) -> Delivery:
+    async def _deliver(self, step: Step, products: dict[str, str], tenure: Tenure) -> Delivery:
         account = ""
         if step.uses_model:
             account, delivery = await self._work(step, products)
@@ -109,6 +113,7 @@ class Steps:
             headed = [f"### {name}\n\n{text}" for name, text in products.items()]
             text = "\n\n".join(headed if len(headed) > 1 else products.values()) or step.intent
             return Delivery(None, dict.fromkeys(step.yields, text))
+        await tenure.keep()
         evidence, output = await self._evidence(step, "\n\n".join([account] if account else products.values()))
         option = _option_for(step, evidence)
         if not option and (step.options or evidence != "passes"):
@@ -127,6 +132,7 @@ class Steps:
         given = Given(products, [*progress.inputs, "user-remarks"], evidence)
         agent = agent_for(step, progress.protocol, self._file, library)
         worker = Worker(agent, self._turn, self._authors, step, given)
+        worker.guards_tests = any(one.runs_check for one in progress.protocol.leaves)
         end = await worker.run(self._crew.make, ev.step_call(step.id), prompt("protocols/task", intent=step.intent), [])
         for name in worker.unseen:
             self.caveats.append(
@@ -139,18 +145,18 @@ class Steps:
 
     async def _evidence(self, step: Step, stdin: str) -> tuple[Evidence, str]:
         """What the command did, and an account of that."""
-        turn, check = self._turn, self._crew.check
+        turn, check = self._turn, self._crew.strict_check()
         if step.command:
             passed, output = await run_command(turn, step.command, stdin)
             return _said(step.command, passed, output)
+        if not (command := check.command(turn)):
+            return "absent", "No test was run: none was found. --check names the command."
         if not (run := await check.run(turn)):
-            return "absent", "No test was run: there is no check, or it was not approved. --check names one."
-        command = check.command(turn) or ""
-        if run.passed and (what := weakened(turn)):
-            return "fails", prompt("steering/weakened", what=what)
-        output = run.output[-500:].strip() if run.passed else excerpt(run.output, run.failures)
-        excused = f"\nFailing already, and left alone: {', '.join(run.excused)}" * bool(run.excused)
-        return _said(command, run.passed, output + excused)
+            raise refusal(command)
+        self._is_checked = run.passed
+        return _said(
+            command, run.passed, run.output[-500:].strip() if run.passed else excerpt(run.output, run.failures)
+        )
 
 
 def _said(command: str, passed: bool, output: str) -> tuple[Evidence, str]:

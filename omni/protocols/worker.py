@@ -16,6 +16,7 @@ from omni.engine import Stop, Turn
 from omni.protocols.model import Guard, Leading, Protocol, Step
 from omni.protocols.replies import Delivery, Undelivered, asked_for, asked_outcome, delivery_in, without_outcome
 from omni.steering.budgets import StepBudget
+from omni.steering.check import weakened
 from omni.subagents.child import Child
 
 SECOND_CHANCES = 2
@@ -72,6 +73,7 @@ class Worker(Child):
     def __init__(self, agent: Agent, parent: Turn, authors: dict[str, list[Child]], step: Step, given: Given) -> None:
         super().__init__(agent, parent, authors)
         self._step, self._given = step, given
+        self.guards_tests = False
         self.delivery: Delivery | None = None
         self.unseen: list[str] = []  # the products of which it was shown only a part
         self._chances, self._kept, self._told = SECOND_CHANCES, "", ""
@@ -92,6 +94,7 @@ class Worker(Child):
         )
         turn.note(self._told)
         # These are for the guided strategy, which may also take over in the middle of the step.
+        turn.request = "\n".join([self._given.request(step), step.instructions])  # which may ask for tests to change
         turn.failures = self._parent.failures
         turn.job = "answer" if leading == "skip" else leading
         turn.aim = self._given.request(step) if leading in ("change", "locate") else self._told
@@ -118,6 +121,8 @@ class Worker(Child):
             await self.tenure.keep()
 
     async def before_finish(self, turn: Turn) -> Stop | None:
+        if turn.is_idle and self.guards_tests and (what := weakened(turn)):
+            return self._restore_tests(turn, what)
         if not turn.is_idle or self._step.has_evidence or turn.refusal:
             return None
         try:
@@ -127,6 +132,16 @@ class Worker(Child):
             if not self._chances:
                 return Stop("unfinished", f"Its reply does not keep the contract: {lack}.")
             self._ask_again(turn, lack, reply)
+        return None
+
+    def _restore_tests(self, turn: Turn, what: str) -> Stop | None:
+        """At once, since a later step or a resumed run would take the weakened tests for the real ones."""
+        turn.revert(turn.changes)
+        if not self._chances:
+            return Stop("unfinished", f"It weakened the tests, so its changes were taken back. {what}")
+        self._chances -= 1
+        turn.emit(Notice(f"Took its changes back. {what}", "warning"))
+        turn.note(prompt("protocols/weakened", what=what))
         return None
 
     def _ask_again(self, turn: Turn, lack: Undelivered, reply: str) -> None:

@@ -16,6 +16,7 @@ from omni.config.bundled import prompt
 from omni.config.settings import CriticSettings, PlannerSettings
 from omni.context import History
 from omni.core.commands import RunProtocol
+from omni.core.errors import UsageError
 from omni.core.events import Event, Mode
 from omni.core.provider import Provider
 from omni.core.text import encodable
@@ -96,11 +97,13 @@ class Assembled(Struct, frozen=True, kw_only=True):
         from omni.protocols.driver import Means, ProtocolDriver
         from omni.protocols.steps import Crew
 
-        nursery, setup = replace(self.nursery, check=self.check.given), self.nursery.setup
-        crew = Crew(nursery.library, nursery.engine, self.check)
+        history, setup = self.engine.history, self.nursery.setup
+        if order.resume and history.unfinished_protocol != order.name:
+            raise UsageError(f"This conversation has no unfinished run of {order.name}. Start a new run.")
+        nursery = replace(self.nursery, make_check=lambda: Check(self.check.given, excuses=False))
+        crew = Crew(nursery.library, nursery.engine, nursery.make_check, self.check)
         means = Means(crew, setup.settings.agents.max_concurrency, setup.paths.outputs)
-        history = self.engine.history
-        earlier = history.protocol_run * (order.resume and history.unfinished_protocol == order.name)
+        earlier = history.protocol_run * order.resume
         return replace(self.engine, driver=ProtocolDriver(order, means, earlier), hooks=self.bookkeepers)
 
     async def close(self) -> None:

@@ -46,7 +46,7 @@ class Nursery(Struct, frozen=True):
     fittings: Fittings
     users_hooks: Sequence[Hook]
     parent_id: str
-    check: str | None = None  # for a child that is led, in place of the project's own tests
+    make_check: Callable[[], Check] = lambda: Check(None)  # for a child that is led
 
     @asynccontextmanager
     async def engine(self, agent: Agent, ties: Ties) -> AsyncIterator[Engine]:
@@ -108,7 +108,7 @@ class Nursery(Struct, frozen=True):
             full_system=f"{system}\n\n{usual.instructions}".strip(),
             lean_system=system,
             role=own,
-            checker=Check(self.check),
+            checker=self.make_check(),
             may_read=executor.context.may_read,
         )
 

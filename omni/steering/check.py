@@ -25,8 +25,9 @@ _ABOUT_TESTS = re.compile(
 class Check(Hook):
     """`given` always runs and must pass. Without it, the project's own tests run after a turn that changed files."""
 
-    def __init__(self, given: str | None) -> None:
-        self.given = given
+    def __init__(self, given: str | None, *, excuses: bool = True) -> None:
+        """Unless it `excuses`, the project's own tests must all pass too, even those that failed before the turn."""
+        self.given, self._excuses = given, excuses
         self._detected: str | None = None
         self._reset()
 
@@ -64,7 +65,7 @@ class Check(Hook):
             return None
         if not turn.work:
             self._baseline = run
-        if not run.passed and not self.given:
+        if not run.passed and not self.given and self._excuses:
             self._baseline = self._baseline or await self._without_the_changes(turn, command, seconds)
             if _cannot_run(run, self._baseline, turn):
                 self._skip(turn, f"`{command}` does not run, and did not before: {one_line(run.output[-200:], 200)}")

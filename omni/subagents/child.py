@@ -16,6 +16,7 @@ from omni.core.messages import ToolCall
 from omni.core.tool import Effect
 from omni.definitions.kinds import Agent
 from omni.engine import Engine, Hook, Stop, Turn, run_turn
+from omni.engine.tenure import Tenure, tenure_of
 from omni.store.trace import new_session_id
 
 
@@ -32,46 +33,21 @@ class Ties(Struct, frozen=True):
 MakeEngine = Callable[[Agent, Ties], AbstractAsyncContextManager[Engine]]
 
 
-class Tenure:
-    """A child's hold on the lock around side effects: for one call at a time, or from `keep` until the child ends."""
-
-    def __init__(self, lock: AbstractAsyncContextManager[object]) -> None:
-        self._lock, self._held = lock, False
-        self.is_kept = False
-
-    async def __aenter__(self) -> None:
-        if not self._held:
-            await self._lock.__aenter__()
-            self._held = True
-
-    async def __aexit__(self, *_: object) -> None:
-        if not self.is_kept:
-            await self.release()
-
-    async def keep(self) -> None:
-        await self.__aenter__()
-        self.is_kept = True
-
-    async def release(self) -> None:
-        if self._held:
-            self._held = False
-            await self._lock.__aexit__(None, None, None)
-
-
 class Child(Hook):
+    tenure: Tenure  # while it runs
+
     def __init__(self, agent: Agent, parent: Turn, authors: dict[str, list["Child"]]) -> None:
         """`authors` are the children that have changed each file in the parent's turn."""
         self.agent, self.id = agent, new_session_id()
         self.events: list[ev.Event] = []  # kept only for an agent that remembers its tasks
         self._parent, self._authors = parent, authors
-        self.tenure = Tenure(parent.engine.executor.alone)
 
     async def run(self, make: MakeEngine, call: str, task: str, earlier: list[ev.Event]) -> ev.TurnEnd:
         parent, end = self._parent, ev.TurnEnd("interrupted", "Interrupted.")
         parent.emit(ev.ChildStart(self.id, call, self.agent.name, task))
         try:
-            async with make(self.agent, Ties(self.id, parent, self, self._hear, self._ask_user)) as engine:
-                engine.executor.alone = self.tenure
+            ties = Ties(self.id, parent, self, self._hear, self._ask_user)
+            async with tenure_of(parent.engine.executor.alone) as self.tenure, make(self.agent, ties) as engine:
                 for event in earlier:
                     engine.history.apply(event)
                 # In a task of its own, so that stopping itself does not stop its parent.
@@ -79,7 +55,6 @@ class Child(Hook):
         except OmniError as error:
             end = ev.TurnEnd("error", str(error))
         finally:
-            await self.tenure.release()
             parent.emit(ev.ChildEnd(self.id, end.status, end.reason, end.steps, end.seconds))
         if (current := asyncio.current_task()) and current.cancelling():
             raise asyncio.CancelledError  # the child took it as its own interruption
