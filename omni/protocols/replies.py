@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from omni.config.bundled import prompt
 from omni.protocols.model import Option, Step
+from omni.protocols.sections import marked_lines
 
 _OUTCOME = re.compile(r"(?im)^[ \t#>*_`-]{0,20}outcome[ \t*_`]{0,10}[:=](.*)$")
 _HEADING = re.compile(r"(?m)^ {0,3}(?:#{1,6}[ \t]|\*\*)(.{1,100})$")
@@ -47,7 +48,18 @@ def _form(names: tuple[str, ...]) -> str:
 
 
 def without_outcome(reply: str) -> str:
-    return _OUTCOME.sub("", reply).strip()
+    dropped = {found.start() for found in _outside_code([*_OUTCOME.finditer(reply)], reply)}
+    return _OUTCOME.sub(lambda found: "" if found.start() in dropped else found[0], reply).strip()
+
+
+def _outside_code(lines: list[re.Match[str]], text: str) -> list[re.Match[str]]:
+    """All of them if none is outside, or a block is left open: a model may fence its whole reply, or forget an end."""
+    prose, start, is_code = set(), 0, False
+    for line, is_code in marked_lines(text):
+        if not is_code:
+            prose.add(start)
+        start += len(line) + 1
+    return lines if is_code else [found for found in lines if found.start() in prose] or lines
 
 
 def delivery_in(reply: str, step: Step) -> Delivery:
@@ -57,7 +69,8 @@ def delivery_in(reply: str, step: Step) -> Delivery:
     option = _option(reply, step, sections) if step.options else None
     names = step.made(option)
     if len(names) == 1:
-        is_headed = [*sections] == [*names] and _HEADING.match(text)
+        first = _HEADING.match(text)
+        is_headed = first and [*sections] == [*names] == [_slug(first[1])]
         sections = {names[0]: (sections[names[0]] if is_headed else text) or (option.when if option else "")}
     if missing := [name for name in names if not sections.get(name)]:
         raise Undelivered(f"it has no `{'`, `'.join(missing)}`")
@@ -69,7 +82,7 @@ def _slug(text: str) -> str:
 
 
 def _sections(text: str, names: list[str]) -> dict[str, str]:
-    headings = [found for found in _HEADING.finditer(text) if _slug(found[1]) in names]
+    headings = _outside_code([found for found in _HEADING.finditer(text) if _slug(found[1]) in names], text)
     ends = [*(found.start() for found in headings[1:]), len(text)]
     sections: dict[str, str] = {}
     for found, end in zip(headings, ends, strict=False):

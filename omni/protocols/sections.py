@@ -1,6 +1,7 @@
 """The parts of a protocol's body that belong to a step, an invariant or a corruption mode."""
 
 import re
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -15,17 +16,24 @@ class Section(Struct):
     lines: list[str] = []
 
 
-def sections_of(body: str, first_line: int) -> list[Section]:
-    """A heading inside a code block is text."""
-    found: list[Section] = []
-    current, fence = None, ""
-    for number, line in enumerate(body.split("\n"), first_line):
+def marked_lines(text: str) -> Iterator[tuple[str, bool]]:
+    """Each line, and whether a code block is open after it."""
+    fence = ""
+    for line in text.split("\n"):
         if marks := _FENCE.fullmatch(line):
             if not fence and "`" not in marks[2]:
                 fence = marks[1]
             elif marks[1].startswith(fence) and not marks[2].strip():
                 fence = ""
-        if not fence and line.startswith(("## ", "##\t")):
+        yield line, bool(fence)
+
+
+def sections_of(body: str, first_line: int) -> list[Section]:
+    """A heading inside a code block is text."""
+    found: list[Section] = []
+    current = None
+    for number, (line, is_code) in enumerate(marked_lines(body), first_line):
+        if not is_code and line.startswith(("## ", "##\t")):
             anchor = _ANCHOR.fullmatch(line)
             current = Section(anchor[1].capitalize(), anchor[2], number) if anchor else None
             found += [current] if current else []
