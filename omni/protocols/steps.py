@@ -19,7 +19,7 @@ from omni.protocols.replies import Delivery
 from omni.protocols.worker import Given, Worker, agent_for
 from omni.steering.check import Check
 from omni.steering.checks.failures import excerpt
-from omni.subagents.child import Child, MakeEngine
+from omni.subagents.child import MakeEngine
 
 
 class Crew(Struct, frozen=True):
@@ -33,7 +33,6 @@ class Steps:
     def __init__(self, turn: Turn, progress: Progress, file: Definition, crew: Crew) -> None:
         self.progress, self._turn, self._file, self._crew = progress, turn, file, crew
         self.caveats: list[str] = []
-        self._authors: dict[str, list[Child]] = {}
         self._remarks: list[str] = []  # what the user has typed since the run began
         self.has_kept_invariants = False
         self._is_checked = False  # the check has passed, and nothing can have changed since
@@ -131,8 +130,9 @@ class Steps:
         products = products | ({"user-remarks": "\n".join(self._remarks)} if self._remarks else {})
         given = Given(products, [*progress.inputs, "user-remarks"], evidence)
         agent = agent_for(step, progress.protocol, self._file, library)
-        worker = Worker(agent, self._turn, self._authors, step, given)
+        worker = Worker(agent, self._turn, step, given)
         worker.guards_tests = any(one.runs_check for one in progress.protocol.leaves)
+        self._turn.emit(ev.Waiting(step.title))
         end = await worker.run(self._crew.make, ev.step_call(step.id), prompt("protocols/task", intent=step.intent), [])
         for name in worker.unseen:
             self.caveats.append(

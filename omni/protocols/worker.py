@@ -70,8 +70,8 @@ class Given(Struct, frozen=True):
 
 
 class Worker(Child):
-    def __init__(self, agent: Agent, parent: Turn, authors: dict[str, list[Child]], step: Step, given: Given) -> None:
-        super().__init__(agent, parent, authors)
+    def __init__(self, agent: Agent, parent: Turn, step: Step, given: Given) -> None:
+        super().__init__(agent, parent, {})
         self._step, self._given = step, given
         self.guards_tests = False
         self.delivery: Delivery | None = None

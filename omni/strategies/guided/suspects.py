@@ -25,6 +25,8 @@ def suspects(task: Task, failures: Sequence[Failure], project: ProjectMap) -> Sc
     project.bring_in(task.text, [*files, *(frame.path for failure in failures for frame in failure.frames)])
     graph = _Graph(project.definitions)
     places = [one for one in project.definitions if _can_be_rewritten(one, project) and not is_test_file(one.path)]
+    # A script that is the check is a test by another name, unless there is no other code.
+    places = [one for one in places if one.path not in task.check_words or one.path in files] or places
     by_words = project.rank(task.text, places)
     # A request such as "the tests fail" says nothing of the place, whatever its few words happen to fit.
     trust = min(len(set(words(task.text))) / 8, 1) ** 2 if failures else 1

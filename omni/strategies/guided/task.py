@@ -57,6 +57,7 @@ class Task:
         request = clip(request, MAX_SHOWN_CHARACTERS)
         self.keeps_tests = bool(re.search(_KEEP_TESTS, request))
         self.text = _without_test_talk(request, check) or request.strip()
+        self.check_words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", check or "")}
         self.is_change = asks_for_change(request)
         self.is_question = bool(re.match(_ASKS, self.text.partition("\n")[0])) or self.text.endswith(("?", "？"))
         head = self.text[:MAX_READ_CHARACTERS]

@@ -33,6 +33,7 @@ class Conversation:
         self._streams: dict[type[Streamed], Streamed] = {}
         self.children: dict[str, ChildView] = {}
         self._turns: list[int] = []  # the entry at which each begins
+        self._closing: list[Entry] = []  # for after the answer, which may be long
         self._calls: dict[str, Call] = {}
         self._arguments: dict[str, Json] = {}  # a call that never starts is known only from the reply
 
@@ -111,11 +112,13 @@ class Conversation:
                 output = event.reason or "\n\n".join(f"{name}:\n{text}" for name, text in event.products.items())
                 self._settle_call(ev.ToolResult(ev.step_call(event.step), event.step, not event.reason, output))
             case ev.ProtocolEnd():
-                self.add(ProtocolEntry(event))
+                self._closing.append(ProtocolEntry(event))
             case ev.CommandOutput():
                 self.add(Output(event.text))
             case ev.TurnEnd():
                 self._end_streams()
+                while self._closing:
+                    self.add(self._closing.pop())
                 self.add(Ending(event))
             case _:
                 if isinstance(event, ev.ModelRetry):

@@ -124,3 +124,10 @@ async def test_slips_are_not_tried_where_each_would_need_approval(guided, omni, 
         FIX, project(CODE.format("km / 3")), "No idea.", RIGHT, slips=20, check=CHECK, mode="build", answers=["y"]
     )
     assert events.end.status == "done" and len(server.chats) == 2 and omni.read("taxi.py") == RIGHT
+
+
+async def test_a_script_that_is_the_check_is_not_rewritten(guided, omni):
+    script = "from taxi import fare\nassert fare(1) == 3\n"
+    files = {"taxi.py": WRONG, "check.py": script}
+    events = await guided("The fare is wrong.", files, RIGHT, check=f"{sys.executable} -S -B check.py")
+    assert (omni.read("check.py"), omni.read("taxi.py"), events.end.status) == (script, RIGHT, "done")
