@@ -7,8 +7,10 @@ import sys
 from importlib import import_module
 
 SUBCOMMANDS = {
+    "acp": "serve an editor over the Agent Client Protocol",
     "agents": "list, show, create or run subagents",
     "backup": "save everything that Omni has stored to one file",
+    "desktop": "open Omni in a window of its own",
     "doctor": "check the config, the model server and the state folder",
     "eval": "measure models on coding tasks",
     "improve": "tune Omni to a model, and keep only a proven gain",
@@ -19,6 +21,7 @@ SUBCOMMANDS = {
     "protocol": "list, validate, draw or run PROTOCOL.md workflows",
     "prune": "delete old conversations and logs",
     "restore": "bring back a backup",
+    "serve": "serve this project to a browser and to programs",
     "sessions": "list or search earlier conversations",
     "stats": "success, time and cost, by model and strategy",
     "trace": "show, verify, replay, check, score or export a conversation",

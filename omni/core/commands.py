@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from omni.core.events import Mode
+from omni.core.messages import Image
 
 
 class _Command(Struct, frozen=True, tag_field="type", omit_defaults=True):
@@ -15,6 +16,7 @@ class Submit(_Command, frozen=True, tag="submit"):
     text: str
     literal: bool = False  # a prompt, even if it starts with a slash
     agent: str = ""  # the subagent that is to do it, in place of the main model
+    images: tuple[Image, ...] = ()  # a prompt with any waits for the turn to end
 
 
 class RunProtocol(_Command, frozen=True, tag="run_protocol"):

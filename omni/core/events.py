@@ -378,6 +378,7 @@ class Question(_Event, frozen=True, tag="question"):
     diff: str = ""
     takes_text: bool = False  # it approves nothing, and words of the user's own are sent as the `text` of "n"
     draft: str = ""  # of those words, to be edited
+    call: str = ""  # the id of the tool call that it would approve
 
 
 class Answered(_Event, frozen=True, tag="question.answered"):

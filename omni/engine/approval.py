@@ -92,6 +92,7 @@ async def _ask(turn: Turn, gate: Gate, petition: Petition, action: Action, decis
         reason=reason,
         command=action.command or _subject(petition),
         diff=encodable(diff),
+        call=petition.call.id,
     )
     blocks = action.effect is not Effect.SWITCH_MODE  # a plan is finished whether or not it is taken up
     if not (answer := await turn.ask_user(question)):

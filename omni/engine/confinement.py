@@ -67,7 +67,9 @@ class Confiner:
         if turn.engine.executor.gate.mode == "plan":
             return False
         title, reason = "It failed. Run it again, outside the sandbox?", f"the sandbox may be the cause: {why}"
-        answer = await turn.ask_user(Question(new_id(), title, (YES, NO), reason, call.arguments["command"]))
+        answer = await turn.ask_user(
+            Question(new_id(), title, (YES, NO), reason, call.arguments["command"], call=call.id)
+        )
         if answer:
             turn.emit(
                 Permission(call.id, call.name, answer.choice == "y", "you were asked to let it leave the sandbox")

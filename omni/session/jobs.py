@@ -40,7 +40,7 @@ class Jobs:
     def submit(self, job: Submit | RunProtocol) -> None:
         if isinstance(job, RunProtocol) or not self._in_turn:
             self._queue(job)
-        elif not self._interrupted and job.literal and not job.agent:
+        elif not self._interrupted and job.literal and not (job.agent or job.images):
             self._session.engine.steering.append(job.text)
         elif not (job.literal or is_shell(job.text)) and slash.runs_during_a_turn(self._session, job.text):
             aside = asyncio.create_task(self._run_command(job.text))
@@ -85,9 +85,14 @@ class Jobs:
         elif job.agent and job.agent not in self._session.library.agents:
             known = ", ".join(self._session.library.agents) or "none"
             self._session.emit(TurnEnd("error", encodable(f"There is no agent {job.agent!r}. There are: {known}.")))
-        elif job.text.strip():
+        elif job.images and (model := self._session.engine.provider.info).images is False:
+            self._session.emit(
+                TurnEnd("error", f"{model.name} does not take images. Use /model to pick one that does.")
+            )
+        elif job.text.strip() or job.images:
             self._in_turn = True
-            await run_turn(self._session.parts.for_agent(job.agent) if job.agent else self._session.engine, job.text)
+            engine = self._session.parts.for_agent(job.agent) if job.agent else self._session.engine
+            await run_turn(engine, job.text, job.images)
 
     async def _run_protocol(self, order: RunProtocol) -> None:
         try:

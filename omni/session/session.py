@@ -149,7 +149,7 @@ class Session:
                 self.set_mode(command.mode)
             case Submit():
                 is_literal = command.literal or (is_prompt(command.text) and not slash.takes_lines(self, command.text))
-                self._jobs.submit(Submit(encodable(command.text), is_literal, command.agent))
+                self._jobs.submit(Submit(encodable(command.text), is_literal, command.agent, command.images))
             case RunProtocol():
                 inputs = {encodable(name): encodable(text) for name, text in command.inputs.items()}
                 self._jobs.submit(RunProtocol(encodable(command.name), encodable(command.text), inputs, command.resume))
