@@ -51,6 +51,10 @@ class Paths(Struct, frozen=True):
         return self.home / "outputs"
 
     @property
+    def server_token(self) -> Path:
+        return self.home / "server-token"
+
+    @property
     def trust(self) -> Path:
         return self.home / "trust.json"
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from omni.core.text import count, encodable, one_line
-from omni.session.indexing import open_index
+from omni.core.text import count, one_line
+from omni.session import queries
 
 if TYPE_CHECKING:
     from omni.session.session import Session
@@ -36,8 +36,7 @@ async def models(session: "Session") -> list[Option]:
 
 async def conversations(session: "Session", words: str) -> list[Option]:
     """This project's, newest first, in which all the words were said. The open one comes last."""
-    project = encodable(str(session.setup.paths.project))
-    found = await open_index(session.setup).recent(project, MAX_CONVERSATIONS, encodable(words))
+    found = await queries.conversations(session.setup, words, MAX_CONVERSATIONS)
     return [
         Option(
             one.title,

@@ -1,13 +1,33 @@
 """Questions about stored state that need no model."""
 
 import time
+from typing import TYPE_CHECKING
 
 from omni.context import History
+from omni.core.events import Event
 from omni.core.text import columns, count, encodable, one_line
 from omni.session.indexing import open_index
 from omni.session.setup import Setup
+from omni.store.trace import read_trace
+
+if TYPE_CHECKING:
+    from omni.store.index import Summary
 
 LISTED_SESSIONS = 30
+
+
+async def conversations(setup: Setup, words: str, limit: int) -> "list[Summary]":
+    """This project's, newest first, in which all the words were said."""
+    return await open_index(setup).recent(encodable(str(setup.paths.project)), limit, encodable(words))
+
+
+def conversation_id(setup: Setup, fragment: str) -> str:
+    """Raises `StorageError` unless exactly one stored id is, starts with or ends with this."""
+    return open_index(setup).find(fragment)
+
+
+def stored_events(setup: Setup, session: str) -> list[Event]:
+    return [record.event for record in read_trace(setup.paths.traces / f"{session}.jsonl").records]
 
 
 async def list_sessions(

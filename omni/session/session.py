@@ -97,6 +97,10 @@ class Session:
         return self.record.is_saved or bool(self.record.earlier)
 
     @property
+    def is_empty(self) -> bool:
+        return not self.engine.history.messages
+
+    @property
     def state(self) -> SessionState:
         info = self.engine.provider.info
         return SessionState(

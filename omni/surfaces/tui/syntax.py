@@ -1,6 +1,6 @@
 """Colours for code. Slow to import, so it is loaded with the first code block."""
 
-from pygments.token import Token  # type: ignore[import-untyped]
+from pygments.token import Token
 from textual.content import Content
 from textual.highlight import HighlightTheme, highlight
 

@@ -1,0 +1,1 @@
+"""`omni serve`: conversations over HTTP and a WebSocket, and the page that shows them."""
