@@ -1,6 +1,8 @@
 """What the command line says about one run."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from omni.core.events import Mode
 from omni.core.policy import Strategy
@@ -18,9 +20,9 @@ class Options(Struct, frozen=True, kw_only=True):
     check: str | None = None
     allow: tuple[str, ...] = ()
     trust_project: bool = False
-    max_steps: int | None = None
-    max_cost: float | None = None
-    max_time: float | None = None
+    max_steps: Annotated[int, Meta(gt=0)] | None = None
+    max_cost: Annotated[float, Meta(gt=0)] | None = None
+    max_time: Annotated[float, Meta(gt=0)] | None = None
     context: int | None = None
     think: Think | None = None
     seed: int | None = None

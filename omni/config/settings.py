@@ -148,6 +148,10 @@ class HookSettings(_Section, frozen=True):
     timeout_ms: Positive = 5000
 
 
+class PluginSettings(_Section, frozen=True):
+    disabled: tuple[str, ...] = ()
+
+
 class SteeringSettings(_Section, frozen=True):
     highest_rung: Rung = "stop"
 
@@ -181,6 +185,7 @@ class Settings(_Section, frozen=True):
     context: ContextSettings = ContextSettings()
     memory: MemorySettings = MemorySettings()
     hooks: tuple[HookSettings, ...] = ()
+    plugins: PluginSettings = PluginSettings()
     ui: UiSettings = UiSettings()
     storage: StorageSettings = StorageSettings()
 

@@ -19,30 +19,36 @@ class Sampling(Struct, frozen=True, omit_defaults=True):
 
 
 class Request(Struct, frozen=True):
+    """The whole conversation so far. With `brief`, skip any reasoning that can be switched off."""
+
     system: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
     sampling: Sampling = Sampling()
-    brief: bool = False  # skip any reasoning, where it can be switched off
+    brief: bool = False
 
 
 class Text(Struct, frozen=True):
+    """A piece of the reply."""
+
     text: str
 
 
 class Reasoning(Struct, frozen=True):
+    """A piece of what the model thought first."""
+
     text: str
 
 
 class RawCall(Struct, frozen=True):
-    """A native call as it arrived: neither its name nor its arguments have been checked."""
+    """A native call as it arrived: neither its name nor its arguments, which are JSON, have been checked."""
 
     name: str
     arguments: str
 
 
 class Finish(Struct, frozen=True):
-    """The last chunk of every whole reply."""
+    """The last chunk of a whole reply. `cut_off` means that it ended at a limit."""
 
     cut_off: bool = False
     usage: Usage = Usage()

@@ -1,5 +1,6 @@
 """Which model a run uses: the one that was asked for, or else the best that is at hand."""
 
+from collections.abc import Callable, Mapping
 from importlib import import_module
 
 import msgspec
@@ -9,6 +10,7 @@ from omni.config.options import Options
 from omni.config.settings import ProviderSettings, Settings
 from omni.core.errors import ConfigError, NoModelError, OmniError
 from omni.core.events import SessionState
+from omni.core.plugins import Model
 from omni.core.provider import ModelInfo, Provider
 from omni.core.text import encodable
 from omni.providers.rows import ROWS, Row, Target
@@ -21,42 +23,49 @@ No model is set up. {cause}.
   Your own server:  omni --model openai:NAME --base-url http://HOST:PORT/v1"""
 
 
-def split_model(name: str) -> tuple[Row | None, str]:
-    """Splits only after a known adapter, since a model's own name may hold a colon."""
-    adapter, colon, model = name.partition(":")
-    if adapter.lower() in ROWS and (colon or adapter.lower() == name.lower()):
-        return ROWS[adapter.lower()], model
-    return None, name
-
-
 class ModelChooser:
-    def __init__(self, options: Options, environment: Environment, settings: Settings) -> None:
+    def __init__(
+        self,
+        options: Options,
+        environment: Environment,
+        settings: Settings,
+        plugins: Mapping[str, Callable[[str], Model]] | None = None,
+    ) -> None:
         self._options, self._environment, self._settings = options, environment, settings
         self._row: Row | None = None  # of the first model: --base-url is for this adapter alone
+        added = {name: Row(name=name, wire="plugin", make=make) for name, make in (plugins or {}).items()}
+        if taken := added.keys() & ROWS.keys():
+            raise ConfigError(f"A plugin's provider cannot be named {min(taken)}. Rename it, or use plugins.disabled.")
+        self.rows = ROWS | added
+
+    def split(self, name: str) -> tuple[Row | None, str]:
+        """Splits only after a known adapter, since a model's own name may hold a colon."""
+        adapter, _, model = name.partition(":")
+        return (self.rows[adapter.lower()], model) if adapter.lower() in self.rows else (None, name)
 
     async def first(self, last: SessionState | None = None) -> tuple[Provider, str]:
         """The model to start with and, if Omni chose it, why. `last` is the state of a conversation that is resumed."""
         row, model = self._asked_for()
         if last and not (row or model or self._options.base_url):
-            self._row, model = split_model(last.model)
+            self._row, model = self.split(last.model)
             if self._row:
                 self._options = msgspec.structs.replace(self._options, base_url=last.endpoint)
                 return await self._connect(self._row, model), "this conversation used it"
         if not row and self._options.base_url:
-            row = ROWS["openai" if self._options.base_url.rstrip("/").endswith("/v1") else "ollama"]
+            row = self.rows["openai" if self._options.base_url.rstrip("/").endswith("/v1") else "ollama"]
         if not row:
             return await self._discover(model)
         self._row = row
         return await self._connect(row, model), "" if model else f"the default for {row.name}"
 
     async def named(self, name: str, current: Provider) -> Provider:
-        row, model = split_model(name)
-        return await self._connect(row or ROWS[current.info.adapter], model)
+        row, model = self.split(name)
+        return await self._connect(row or self.rows[current.info.adapter], model)
 
     def set_up(self, current: ModelInfo) -> list[Row]:
         """The adapter in use, Ollama, and each that has a key."""
-        names = [current.adapter, "ollama", *(row.name for row in ROWS.values() if self._key(row))]
-        return [ROWS[name] for name in dict.fromkeys(names)]
+        names = [current.adapter, "ollama", *(row.name for row in self.rows.values() if self._key(row))]
+        return [self.rows[name] for name in dict.fromkeys(names)]
 
     async def offers(self, row: Row) -> list[tuple[str, str]]:
         """Each model as ADAPTER:MODEL, with a few words on it. A server that does not answer offers none."""
@@ -69,7 +78,7 @@ class ModelChooser:
 
     def is_found_by_name(self, model: ModelInfo) -> bool:
         """Whether its name alone leads to the same server in a later run. Otherwise it might lead to a hosted one."""
-        return not (self._options.base_url and self._row is ROWS[model.adapter])
+        return not (self._options.base_url and self._row is self.rows[model.adapter])
 
     def _asked_for(self) -> tuple[Row | None, str]:
         """Each of the adapter and the model comes from the strongest source that gives it."""
@@ -80,11 +89,11 @@ class ModelChooser:
         )
         row, model = None, ""
         for adapter, name in sources:
-            its_row, its_model = split_model((name or "").strip())
+            its_row, its_model = self.split((name or "").strip())
             if adapter and not its_row:
-                its_row = ROWS.get(adapter.strip().lower())
+                its_row = self.rows.get(adapter.strip().lower())
                 if not its_row and not row:
-                    raise ConfigError(f"There is no adapter {adapter!r}. Use one of: {', '.join(ROWS)}.")
+                    raise ConfigError(f"There is no adapter {adapter!r}. Use one of: {', '.join(self.rows)}.")
             if not row or its_row in (None, row):  # a weaker source's model is no use with another adapter
                 model = model or its_model
             row = row or its_row
@@ -94,14 +103,14 @@ class ModelChooser:
         # A key must not send a prompt that was meant for a local model to a service that has no such model.
         keyed = [
             row
-            for row in ROWS.values()
+            for row in self.rows.values()
             if self._key(row) and (model.startswith(row.model_prefixes) if model else row.default_model)
         ]
         for row in keyed:
             if self._variable(row) in self._environment.saved or self._own(row).api_key or row.outranks_ollama:
                 return await self._connect(row, model), f"its key is set ({self._variable(row)})"
         try:
-            return await self._connect(ROWS["ollama"], model), "Ollama is running"
+            return await self._connect(self.rows["ollama"], model), "Ollama is running"
         except OmniError as error:
             if not keyed:
                 cause = str(error).split(". ")[0].rstrip(".")

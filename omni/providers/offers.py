@@ -11,6 +11,8 @@ from omni.providers.wire import endpoint_for
 
 async def offered(target: Target) -> list[tuple[str, str]]:
     """Names, each with a few words. A hosted service's come from the table, so that it is not contacted for this."""
+    if target.row.wire == "plugin":
+        return []
     if target.row.wire == "ollama":
         return await ollama.chat_models(target)
     if target.row.wire == "openai" and not target.is_own_service:

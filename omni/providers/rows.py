@@ -1,13 +1,14 @@
 """Every provider, as data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from msgspec import Struct
 
+from omni.core.plugins import Model
 from omni.core.provider import Price, Think
 
-WireName = Literal["ollama", "openai", "responses", "anthropic", "google", "litellm", "mock"]
+WireName = Literal["ollama", "openai", "responses", "anthropic", "google", "litellm", "mock", "plugin"]
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -28,6 +29,7 @@ class Row(Struct, frozen=True, kw_only=True):
     replays_reasoning: bool = False  # wants its reasoning back, as plain text, with each earlier reply
     thinking_is_a_switch: bool = False  # takes on or off, and no level
     max_tokens_field: str = "max_tokens"
+    make: Callable[[str], Model] | None = None  # a plugin's
 
 
 def _mimo(name: str, wire: WireName, path: str, url_variable: str, key_header: str = "") -> Row:

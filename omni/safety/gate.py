@@ -95,7 +95,7 @@ class Gate:
         if action.effect is not Effect.READ and self.mode == "plan":
             return Decision("deny", "plan mode changes nothing")
         if action.effect is Effect.EXTERNAL:
-            return self._by_mode(action, "an MCP server's tool can do anything", None)
+            return self._by_mode(action, "the tool of an MCP server or a plugin can do anything", None)
         if action.effect is Effect.REMEMBER:
             return self._remembering(action)
         if guard := self._guard(action):

@@ -44,7 +44,7 @@ from omni.steering.tracking import ChangeTracker
 from omni.steering.window import Window
 from omni.strategies.adapter import LEAN_TOOLS, Adapter, Fittings
 from omni.subagents.delegation import Delegation
-from omni.tools import BUILT_IN, ToolContext
+from omni.tools import BUILT_IN, AnyTool, ToolContext
 from omni.tools.shell import Shell
 from omni.workspace import Workspace
 from omni.workspace.snapshots import Snapshots
@@ -123,7 +123,8 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> Asse
     for event in around.record.earlier:
         history.apply(event)
     check, window, scripts = Check(setup.options.check), Window(), _scripts(around, shell)
-    users_hooks = [scripts] if scripts else []
+    on_calls, on_turns = _plugin_hooks(setup)
+    users_hooks = [*([scripts] if scripts else []), *on_calls]
     policies = Policies(setup, around.sink)
     fittings = _fittings(around, workspace, check, gate, policies)
     nursery = Nursery(setup, around.library, around.roles, fittings, users_hooks, around.record.id)
@@ -141,6 +142,7 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> Asse
     ]
     judges = [
         check,
+        *on_turns,
         *detectors(),
         Critic(
             settings.agents.critic, lambda turn: _is_wanted(settings.agents.critic, adapter.policy.criticises, turn)
@@ -200,13 +202,17 @@ def _fittings(around: Surroundings, workspace: Workspace, check: Check, gate: Ga
 def _with_own_tools(
     around: Surroundings, fittings: Fittings, delegation: Delegation, skills: Skills, window: int
 ) -> tuple[Toolbox, Fittings]:
-    """A small prompt gains only what the user has added: their agents and their skills."""
+    """A small prompt gains only what the user has added: their agents, skills and plugins."""
     room = min(window // 4, MAX_LISTING_BYTES)
     (agent_tools, offered), skill_tools = delegation.tools(room), skills.tools(room)
     added = {tool.spec.name: tool for tool in (*memory_tools(around.setup), *skill_tools, *agent_tools)}
+    plugged = _plugin_tools(around.setup, [*BUILT_IN, *added])
+    added |= plugged
     unlisted = around.library.agents.keys() - offered
     specs = {name: tool.spec for name, tool in added.items() if name not in unlisted}
-    fittings = replace(fittings, tools={**fittings.tools, **specs}, lean_tools=[*LEAN_TOOLS, "skill", *offered])
+    fittings = replace(
+        fittings, tools={**fittings.tools, **specs}, lean_tools=[*LEAN_TOOLS, "skill", *offered, *plugged]
+    )
     return Toolbox(BUILT_IN | added, around.outside_tools, unlisted), fittings
 
 
@@ -223,6 +229,22 @@ def _classifier(setup: Setup) -> Hook:
     from omni.brain.classifier import Classifier
 
     return Classifier()
+
+
+def _plugin_tools(setup: Setup, taken: Sequence[str]) -> dict[str, AnyTool]:
+    if not setup.plugin.tools:
+        return {}
+    from omni.session.plugins import plugin_tools
+
+    return plugin_tools(setup.plugin.tools, taken)
+
+
+def _plugin_hooks(setup: Setup) -> tuple[list[Hook], list[Hook]]:
+    if not setup.plugin.hooks:
+        return [], []
+    from omni.session.plugins import CallHooks, TurnHooks
+
+    return [CallHooks(setup.plugin.hooks)], [TurnHooks(setup.plugin.hooks)]
 
 
 def _scripts(around: Surroundings, shell: Shell) -> "Scripts | None":

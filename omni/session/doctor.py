@@ -61,7 +61,9 @@ async def _state(setup: Setup) -> Finding:
 
 async def _model(setup: Setup) -> Finding:
     try:
-        provider, _ = await ModelChooser(setup.options, setup.environment, setup.settings).first()
+        provider, _ = await ModelChooser(
+            setup.options, setup.environment, setup.settings, setup.plugin.providers
+        ).first()
         try:
             await provider.check()
         finally:

@@ -34,13 +34,11 @@ def memory_hooks(setup: Setup, chooser: "ModelChooser", adapter: Callable[[], st
     if not (settings.enabled and settings.auto_recall):
         return []
     from omni.brain.memory import Recall
-    from omni.providers.choice import split_model
-    from omni.providers.rows import ROWS
 
-    row, model = split_model(settings.embedding_model.strip())
+    row, model = chooser.split(settings.embedding_model.strip())
 
     def embedder() -> "Target":
-        return chooser.target(row or ROWS[adapter()], model)
+        return chooser.target(row or chooser.rows[adapter()], model)
 
     return [Recall(setup.paths, settings, embedder if row or model else None)]
 

@@ -49,7 +49,7 @@ class Session:
     def __init__(self, setup: Setup, *, attended: bool) -> None:
         self.setup = setup
         self._redactor = make_redactor(setup)
-        self.chooser = ModelChooser(setup.options, setup.environment, setup.settings)
+        self.chooser = ModelChooser(setup.options, setup.environment, setup.settings, setup.plugin.providers)
         self.library, self._roles = library_of(setup), Roles(setup.settings, self.chooser)
         self.command_table = slash.COMMANDS | {
             name: own for name, own in slash.library.users_commands(self.library).items() if name not in slash.COMMANDS

@@ -9,8 +9,10 @@ from omni.config.choices import Choices
 from omni.config.environment import Environment, load_environment
 from omni.config.options import Options
 from omni.config.paths import Paths, find_paths
+from omni.config.plugins import installed_plugins
 from omni.config.settings import ConfigFile, Settings, merge_settings, read_config
 from omni.core.errors import ConfigError
+from omni.core.plugins import Plugin
 from omni.core.text import count
 from omni.definitions.finding import Source, digest, project_sources
 from omni.safety.trust import Trust
@@ -30,9 +32,10 @@ class Setup(Struct, frozen=True):
     untrusted: ConfigFile | None  # the project's config, if it is being ignored
     project_sources: Sequence[Source]  # its agents, skills, commands and protocols, if they are trusted
     untrusted_sources: Sequence[Source]
+    plugin: Plugin  # all of them as one
 
 
-def load_setup(options: Options, project: Path | None = None) -> Setup:
+def load_setup(options: Options, project: Path | None = None, plugins: Sequence[Plugin] = ()) -> Setup:
     environment = load_environment()
     try:
         paths = find_paths(project or Path.cwd(), environment)
@@ -67,6 +70,7 @@ def load_setup(options: Options, project: Path | None = None) -> Setup:
     if is_named or is_resumed or any(file.values.keys() & {"adapter", "model"} for file in files[1:]):
         picked = {key: value for key, value in picked.items() if key == "ui"}
     settings = merge_settings(files[0].values, picked, *(file.values for file in files[1:]))
+    installed, unloaded = installed_plugins(settings.plugins.disabled)
     return Setup(
         options,
         paths,
@@ -74,8 +78,17 @@ def load_setup(options: Options, project: Path | None = None) -> Setup:
         settings,
         choices,
         "model" in picked,
-        tuple(warnings),
+        (*warnings, *unloaded),
         untrusted,
         sources * is_trusted,
         sources * (not is_trusted),
+        _joined([*installed, *plugins], only_providers=options.is_trial),
     )
+
+
+def _joined(plugins: Sequence[Plugin], *, only_providers: bool) -> Plugin:
+    providers = {name.lower(): make for one in plugins for name, make in one.providers.items()}
+    if only_providers:
+        return Plugin(providers=providers)
+    tools, hooks = [tool for one in plugins for tool in one.tools], [hook for one in plugins for hook in one.hooks]
+    return Plugin(tools=tools, hooks=hooks, providers=providers)
