@@ -1,0 +1,1 @@
+"""Omni in an editor, over the Agent Client Protocol."""
