@@ -41,7 +41,8 @@ def described(name: str, thing: object) -> Iterator[str]:
             rows.append(f"| `{kind.__name__}` | `{kind.__struct_config__.tag}` | {names} | {about} |")
         yield "\n".join(rows)
     elif members := get_args(thing):
-        yield f"One of {', '.join(f'`{one.__name__}`' for one in members)}."
+        names = ", ".join(f"`{getattr(one, '__name__', one)}`" for one in members)
+        yield f"One of {names}."
     elif isinstance(node := definition(thing), Function):
         yield function(node)
     else:

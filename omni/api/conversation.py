@@ -1,10 +1,11 @@
 """A conversation, for a program."""
 
+import inspect
 import os
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import msgspec
 
@@ -26,49 +27,62 @@ class Conversation:
     def __init__(self, session: "Session") -> None:
         self._session = session
         self._asked: ev.Question | None = None
-        self._sent = self._finished = 0
+        self._turn: object = None  # a mark for what was last sent, until it has been dealt with
+        self._is_reading = self._is_closed = False
 
     @property
     def id(self) -> str:
         """For `open(resume=...)`, `omni --resume` and `omni trace`."""
         return self._session.id
 
-    async def send(self, text: str, *, images: Sequence[Image] = (), command: bool = False) -> AsyncIterator[ev.Event]:
+    async def send(
+        self, text: str, *, images: Sequence[Image] = (), command: bool = False
+    ) -> AsyncGenerator[ev.Event, None]:
         """Sends a prompt, and yields the events until it has been dealt with.
 
-        A `Question` that is not answered before the next event is taken is refused. If you leave the loop early, the
-        turn is interrupted by the next `send`, or when the conversation closes. With `command`, the text may be a
-        slash command such as `/undo`, or a `!` command, which runs with no approval.
+        A `Question` that is not answered before the next event is taken is refused. Cancelling, or closing the
+        generator, interrupts the turn. With `command`, the text may be a slash command such as `/undo`, or a `!`
+        command, which runs with no approval.
         """
         await self._settle()
-        self._sent = mine = self._sent + 1
+        self._turn = mine = object()
         self._session.send(Submit(text, literal=not command, images=tuple(images)))
-        async for event in self._session.events():
-            if isinstance(event, ev.SessionIdle):
-                self._finished = mine
-                return
-            self._asked = event if isinstance(event, ev.Question) else None
-            yield event
-            if self._sent != mine:
-                return
-            if self._asked:
-                self.answer(self._asked, "n")
+        has_ended = command or not (text.strip() or images)
+        try:
+            while self._turn is mine and not isinstance(event := await self._next(), ev.SessionIdle):
+                self._asked = event if isinstance(event, ev.Question) else None
+                has_ended |= isinstance(event, ev.TurnEnd)
+                yield event
+                if self._asked:
+                    self.answer(self._asked, "n")
+        finally:
+            if self._turn is mine:
+                self.interrupt()
+        if not has_ended:  # it was interrupted before it began
+            yield ev.TurnEnd("interrupted", "Interrupted.")
 
-    async def run(self, prompt: str, *, approve: Callable[[ev.Question], bool] | None = None) -> ev.TurnEnd:
-        """Sends a prompt, and returns how its turn ended. Each approval goes to `approve`, or else is refused."""
-        if not prompt.strip():
+    async def run(
+        self, prompt: str, *, approve: Callable[[ev.Question], bool | Awaitable[bool]] | None = None
+    ) -> ev.TurnEnd:
+        """Sends a prompt, and returns how its turn ended. An approval is given only if `approve` returns True."""
+        ends = []
+        async with aclosing(self.send(prompt)) as events:
+            async for event in events:
+                if isinstance(event, ev.Question) and event.call and approve:
+                    said = approve(event)
+                    if (await said if inspect.isawaitable(said) else said) is True:
+                        self.answer(event, "y")
+                ends += [event] if isinstance(event, ev.TurnEnd) else []
+        if not ends:
             raise UsageError("The prompt is empty. Say what is to be done.")
-        end = ev.TurnEnd("interrupted", "Interrupted.")
-        async for event in self.send(prompt):
-            if isinstance(event, ev.Question) and event.call and approve and approve(event):
-                self.answer(event, "y")
-            end = event if isinstance(event, ev.TurnEnd) else end
-        return end
+        return ends[-1]
 
     def answer(self, question: ev.Question, choice: str, text: str = "") -> None:
         """`choice` is the key of one of its choices, such as "y". With "n", `text` is the reason or the answer."""
         if choice not in (keys := [one.key for one in question.choices]):
             raise UsageError(f"{choice!r} is not a choice of this question. Use one of: {', '.join(keys)}.")
+        if not self._asked or self._asked.id != question.id:
+            raise UsageError("That question is closed. Answer each before you take the next event.")
         self._asked = None
         self._session.send(Answer(question.id, choice, text))
 
@@ -78,15 +92,32 @@ class Conversation:
 
     def set_mode(self, mode: ev.Mode) -> None:
         """Takes effect at once, even in the middle of a turn."""
-        self._session.send(SetMode(_options(mode=mode).mode or mode))
+        if mode not in get_args(ev.Mode):
+            raise UsageError(f"There is no mode {mode!r}. Use plan, build or auto.")
+        self._session.send(SetMode(mode))
 
     async def _settle(self) -> None:
-        if self._finished != self._sent:
-            self.interrupt()
-            async for event in self._session.events():
-                if isinstance(event, ev.SessionIdle):
-                    break
-            self._finished = self._sent
+        if self._is_closed:
+            raise UsageError("The conversation is closed. Use it inside its `async with`.")
+        if self._is_reading:
+            raise UsageError("The conversation is busy. Wait for its turn to end, or open another.")
+        self.interrupt()
+        while self._turn:
+            await self._next()
+
+    async def _next(self) -> ev.Event:
+        self._is_reading = True
+        try:
+            event = await self._session.next_event()
+        finally:
+            self._is_reading = False
+        if isinstance(event, ev.SessionIdle):
+            self._turn = self._asked = None
+        return event
+
+    async def _close(self) -> None:
+        self._is_closed = True
+        await self._session.close()
 
 
 @asynccontextmanager
@@ -113,30 +144,30 @@ async def open(
     from omni.session.session import Session
     from omni.session.setup import load_setup
 
+    if not isinstance(plugins, Sequence) or not all(isinstance(one, Plugin) for one in plugins):
+        raise UsageError("plugins must be a list of api.Plugin.")
     if not Path(project).is_dir():
         raise ConfigError(f"{project} is not a folder. Give the project's folder.")
-    options = _options(
-        model=model,
-        base_url=base_url,
-        mode=mode,
-        strategy=strategy,
-        check=check,
-        allow=allow,
-        max_steps=max_steps,
-        max_time=max_time,
-        max_cost=max_cost,
-        resume=resume,
-        trust_project=trust_project,
-    )
-    session = await Session.open(load_setup(options, Path(project), plugins), attended=True)
+    given = {
+        "model": model,
+        "base_url": base_url,
+        "mode": mode,
+        "strategy": strategy,
+        "check": check,
+        "allow": allow,
+        "max_steps": max_steps,
+        "max_time": max_time,
+        "max_cost": max_cost,
+        "resume": resume,
+        "trust_project": trust_project,
+    }
     try:
-        yield Conversation(session)
-    finally:
-        await session.close()
-
-
-def _options(**given: object) -> Options:
-    try:
-        return msgspec.convert(given, Options)
+        options = msgspec.convert(given, Options)
     except msgspec.ValidationError as error:
         raise UsageError(f"{error}. Correct that argument.") from None
+    session = await Session.open(load_setup(options, Path(project), plugins), attended=True)
+    session.keeps_choices, conversation = False, Conversation(session)
+    try:
+        yield conversation
+    finally:
+        await conversation._close()

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import overload
 
-from omni.core.plugins import FunctionTool
+from omni.core.plugins import FunctionTool, Parameters, Result
 
 
 @overload
-def tool(function: Callable[..., object], /) -> FunctionTool: ...
+def tool(function: Callable[Parameters, Result], /) -> FunctionTool[Parameters, Result]: ...
 @overload
-def tool(*, read_only: bool = False) -> Callable[[Callable[..., object]], FunctionTool]: ...
+def tool(*, read_only: bool = False) -> Callable[[Callable[Parameters, Result]], FunctionTool[Parameters, Result]]: ...
 def tool(function: Callable[..., object] | None = None, /, *, read_only: bool = False) -> object:
     """Makes a function a tool, as `@tool` or `@tool(read_only=True)`.
 

@@ -24,7 +24,7 @@ def installed_plugins(disabled: Collection[str]) -> tuple[list[Plugin], list[str
             if not isinstance(plugin := point.load(), Plugin):
                 raise TypeError(f"{point.value} is not an omni.api.Plugin")
             plugins.append(plugin)
-        except Exception as error:  # somebody else's bug must not keep Omni from starting
+        except (Exception, SystemExit) as error:  # somebody else's bug must not keep Omni from starting
             warnings.append(f"Ignoring the plugin {point.name}: {error!r}. Fix it, or add it to plugins.disabled.")
     return plugins, warnings
 

@@ -2,18 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from typing import Any, Generic, ParamSpec, TypeVar
 
 from msgspec import Struct
 
+from omni.core.errors import ConfigError
 from omni.core.messages import ToolCall
 from omni.core.provider import Chunk, Price, Request
 
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
-class FunctionTool(Struct, frozen=True):
-    """What `tool` makes of a function."""
 
-    function: Callable[..., object]
-    read_only: bool = False
+class FunctionTool(Generic[Parameters, Result]):
+    """What `tool` makes of a function. It can still be called."""
+
+    def __init__(self, function: Callable[Parameters, Result], read_only: bool) -> None:
+        self.function, self.read_only = function, read_only
+
+    def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        return self.function(*args, **kwargs)
 
 
 class Hook:
@@ -56,12 +64,18 @@ class Model(ABC):
         """An async generator of the reply. Raise `PassingError` to be tried again, or `ProviderError` to fail."""
 
     def close(self) -> None:  # noqa: B027
-        """Called when Omni has finished with the model."""
+        """Called when Omni has finished with the model. It is not awaited."""
 
 
 class Plugin(Struct, frozen=True, kw_only=True):
     """Tools, hooks and providers. Pass it to `open`, or name it in an `omni.plugins` entry point."""
 
-    tools: Sequence[FunctionTool] = ()
+    tools: Sequence[FunctionTool[..., Any]] = ()
     hooks: Sequence[Hook] = ()
     providers: Mapping[str, Callable[[str], Model]] = {}
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(one, FunctionTool) and hasattr(one.function, "__name__") for one in self.tools):
+            raise ConfigError("Each of a plugin's tools must be a function under @tool.")
+        if not all(isinstance(one, Hook) for one in self.hooks):
+            raise ConfigError("Each of a plugin's hooks must be an instance of a Hook, as in hooks=[MyHook()].")

@@ -1,7 +1,10 @@
 """A plugin's model, as a provider."""
 
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+import msgspec
+from msgspec.structs import asdict
 
 from omni.core.errors import ConfigError, OmniError, ProviderError
 from omni.core.plugins import Model
@@ -35,6 +38,7 @@ class PluginModel:
                 async for chunk in chunks:
                     if not isinstance(chunk, Chunk):
                         raise TypeError(f"it yielded a {type(chunk).__name__}, not Text, Reasoning, RawCall or Finish")
+                    chunk = msgspec.convert(asdict(chunk), type(chunk))  # which checks its fields
                     if isinstance(chunk, Finish):
                         finish = chunk
                     else:
@@ -51,7 +55,8 @@ class PluginModel:
         """Making the model was the check."""
 
     def close(self) -> None:
-        self._model.close()
+        with suppress(Exception):  # the conversation has yet to be put away
+            self._model.close()
 
 
 async def connect(target: Target) -> PluginModel:

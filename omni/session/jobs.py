@@ -2,11 +2,12 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from omni.config.bundled import prompt
 from omni.core.commands import RunProtocol, Submit
-from omni.core.errors import OmniError
+from omni.core.errors import OmniError, ToolError
 from omni.core.events import (
     CommandOutput,
     Notice,
@@ -15,11 +16,13 @@ from omni.core.events import (
     TurnEnd,
 )
 from omni.core.lines import is_shell
-from omni.core.messages import ToolCall, new_id
+from omni.core.messages import Image, ToolCall, new_id
 from omni.core.text import encodable, one_line
 from omni.engine import run_turn
 from omni.session import slash
+from omni.session.attachments import MAX_IMAGES
 from omni.tools.bash import MAX_SECONDS
+from omni.tools.images import as_image
 
 if TYPE_CHECKING:
     from omni.session.session import Session
@@ -85,14 +88,23 @@ class Jobs:
         elif job.agent and job.agent not in self._session.library.agents:
             known = ", ".join(self._session.library.agents) or "none"
             self._session.emit(TurnEnd("error", encodable(f"There is no agent {job.agent!r}. There are: {known}.")))
-        elif job.images and (model := self._session.engine.provider.info).images is False:
-            self._session.emit(
-                TurnEnd("error", f"{model.name} does not take images. Use /model to pick one that does.")
-            )
+        elif fault := self._fault_in(job.images):
+            self._session.emit(TurnEnd("error", fault))
         elif job.text.strip() or job.images:
             self._in_turn = True
             engine = self._session.parts.for_agent(job.agent) if job.agent else self._session.engine
             await run_turn(engine, job.text, job.images)
+
+    def _fault_in(self, images: Sequence[Image]) -> str:
+        if images and (model := self._session.engine.provider.info).images is False:
+            return f"{model.name} does not take images. Use /model to pick one that does."
+        if len(images) > MAX_IMAGES:
+            return f"A prompt takes {MAX_IMAGES} images at most. Send fewer."
+        try:
+            labelled = all(as_image(one.data) == one for one in images)
+        except ToolError as error:
+            return str(error)
+        return "" if labelled else "An image's media type is not that of its data. Correct it."
 
     async def _run_protocol(self, order: RunProtocol) -> None:
         try:

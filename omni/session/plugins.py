@@ -3,8 +3,11 @@
 import asyncio
 import inspect
 import re
-from collections.abc import Awaitable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
 import msgspec
@@ -24,15 +27,14 @@ Result = TypeVar("Result")
 SENDINGS_BACK = 3
 
 
-def plugin_tools(given: Sequence[plugins.FunctionTool], taken: Collection[str]) -> dict[str, AnyTool]:
+def plugin_tools(given: Sequence[plugins.FunctionTool[..., Any]], taken: Collection[str]) -> dict[str, AnyTool]:
     """Raises `ConfigError`."""
     tools: dict[str, AnyTool] = {}
     for one in given:
-        if not isinstance(one, plugins.FunctionTool):
-            raise ConfigError(f"A plugin's tool, {one!r}, lacks the @tool decorator. Add it.")
         name = one.function.__name__
         if name in taken or name in tools or not re.fullmatch(r"(?!mcp__)[A-Za-z]\w{0,63}", name, re.ASCII):
-            raise ConfigError(f"A plugin's tool cannot be named {name}. Rename it, or use plugins.disabled.")
+            fix = "Rename it, or add its plugin to plugins.disabled."
+            raise ConfigError(f"A tool of {one.function.__module__} cannot be named {name}. {fix}")
         try:
             tools[name] = _as_tool(one)
         except (TypeError, NameError, KeyError) as error:
@@ -40,23 +42,49 @@ def plugin_tools(given: Sequence[plugins.FunctionTool], taken: Collection[str]) 
     return tools
 
 
-def _as_tool(given: plugins.FunctionTool) -> AnyTool:
+def _as_tool(given: plugins.FunctionTool[..., Any]) -> AnyTool:
     function = given.function
     hints, fields = get_type_hints(function, include_extras=True), list[Any]()
     for name, one in inspect.signature(function).parameters.items():
         if one.kind not in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY):
             raise TypeError(f"{one} cannot be given by name")
-        fields.append((name, hints[name]) if one.default is one.empty else (name, hints[name], one.default))
+        kind = str if name == "path" and hints[name] is Path else hints[name]
+        usual = {} if one.default is one.empty else {"default_factory": partial(copy, one.default)}
+        # The gate guards a field called `path`, which is right only if it names a file.
+        fields.append((name if hints[name] is Path else f"{name}_", kind, msgspec.field(name=name, **usual)))
     arguments = msgspec.defstruct("Arguments", fields, kw_only=True)
     spec = ToolSpec(function.__name__, inspect.getdoc(function) or "", object_schema(msgspec.json.schema(arguments)))
 
     async def run(args: msgspec.Struct, ctx: ToolContext) -> str:
-        call = partial(function, **asdict(args))
-        result = call() if inspect.iscoroutinefunction(function) else await asyncio.to_thread(call)
-        result = await result if inspect.isawaitable(result) else result
+        values = {
+            k.removesuffix("_"): ctx.workspace.resolve(str(v)) if k == "path" else v for k, v in asdict(args).items()
+        }
+        result = await _outcome(partial(function, **values), must_end=not given.read_only)
         return result if isinstance(result, str) else msgspec.json.encode(result, enc_hook=str).decode()
 
     return Tool(spec, Effect.READ if given.read_only else Effect.EXTERNAL, arguments, run)
+
+
+@contextmanager
+def _contained() -> Iterator[None]:
+    """Either of these would stop the event loop, or hang it."""
+    try:
+        yield
+    except (SystemExit, StopIteration) as error:
+        raise ToolError(f"The tool failed: {error!r}") from error
+
+
+async def _outcome(call: Callable[[], object], *, must_end: bool) -> object:
+    """A thread cannot be stopped. One that `must_end` is waited for, so that /undo knows all that it changed."""
+    thread = asyncio.ensure_future(asyncio.to_thread(_contained()(call)))
+    try:
+        result = await asyncio.shield(thread)
+    except asyncio.CancelledError:
+        if must_end:
+            await asyncio.wait([thread])
+        raise
+    with _contained():
+        return await result if inspect.isawaitable(result) else result
 
 
 async def _answer(hook: plugins.Hook, asking: Awaitable[Result]) -> Result:

@@ -60,6 +60,7 @@ class Session:
         self._events: asyncio.Queue[Event] = asyncio.Queue()
         self._jobs = Jobs(self)
         self._spent = 0.0
+        self.keeps_choices = attended  # a model or a theme that is picked becomes the default
 
     @classmethod
     async def open(cls, setup: Setup, *, attended: bool) -> "Session":
@@ -140,7 +141,10 @@ class Session:
 
     async def events(self) -> AsyncGenerator[Event, None]:
         while True:
-            yield await self._events.get()
+            yield await self.next_event()
+
+    async def next_event(self) -> Event:
+        return await self._events.get()
 
     def send(self, command: Command) -> None:
         """Returns at once. Each `Submit` is followed, sooner or later, by a `SessionIdle`."""
@@ -203,7 +207,7 @@ class Session:
         old.close()
         self.engine.driver = await self.parts.adapter.meet(self.engine.provider.info)
         self.emit(self.state)
-        if self.attended and self.chooser.is_found_by_name(self.engine.provider.info):
+        if self.keeps_choices and self.chooser.is_found_by_name(self.engine.provider.info):
             self.setup.choices.keep("model", self.state.model)
 
     async def clear(self) -> None:

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from omni import api
@@ -23,7 +25,11 @@ async def test_events_stream_and_an_answer_lets_the_call_run(omni, server):
     assert "".join(one.text for one in seen if isinstance(one, events.TextDelta)) == "Wrote it."
 
 
-@pytest.mark.parametrize("approve", [None, lambda question: False])
+async def no(question):
+    return False
+
+
+@pytest.mark.parametrize("approve", [None, no, lambda question: "no"])
 async def test_an_approval_that_is_not_given_is_refused(omni, server, approve):
     server.script(call("write_file", path="a.txt", content="hi"), "I could not.")
     async with opened(omni) as conversation:
@@ -82,3 +88,23 @@ async def test_a_bad_argument_is_named(omni, options, said):
     with pytest.raises(api.OmniError, match=said):
         async with opened(omni, **options):
             pass
+
+
+async def test_cancelling_stops_the_turn_and_misuse_is_refused(omni, server):
+    server.script(call("bash", command="touch begun; sleep 60"), "Next.")
+    async with opened(omni, mode="auto") as conversation:
+        running = asyncio.create_task(conversation.run("first"))
+        await until((omni.project / "begun").exists)
+        with pytest.raises(api.OmniError, match="busy"):
+            await conversation.run("meanwhile")
+        running.cancel()
+        await until(lambda: "interrupted" in omni.traces[0].read_text())
+        assert (await conversation.run("second")).answer == "Next."
+    with pytest.raises(api.OmniError, match="closed"):
+        await conversation.run("late")
+
+
+async def test_a_mislabelled_image_never_joins_the_conversation(omni, server):
+    async with opened(omni) as conversation:
+        *_, end = [one async for one in conversation.send("see", images=[api.Image("image/png", b"text")])]
+    assert end.status == "error" and not server.chats and not omni.traces

@@ -1,5 +1,7 @@
 import json
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import pytest
@@ -57,7 +59,6 @@ def untyped(value): ...
     [
         (api.Plugin(tools=[api.tool(bash)]), "cannot be named bash"),
         (api.Plugin(tools=[api.tool(untyped)]), "JSON type"),
-        (api.Plugin(tools=[untyped]), "@tool"),
         (api.Plugin(providers={"Ollama": api.Model}), "cannot be named ollama"),
     ],
 )
@@ -137,3 +138,27 @@ plugin = api.Plugin(tools=[quince], providers={"own": Own})
     assert run.out == "quince\n" and "Ignoring the plugin bad" in run.err
     omni.configure(plugins={"disabled": ["bad"]})
     assert "Ignoring" not in omni.run("-p", "go", "--model", "own:x").err
+
+
+@pytest.mark.parametrize("parts", [{"tools": [untyped]}, {"hooks": [api.Hook]}])
+def test_a_plugin_of_the_wrong_parts_cannot_be_made(parts):
+    with pytest.raises(api.OmniError, match="Each of a plugin's"):
+        api.Plugin(**parts)
+
+
+async def test_a_path_is_resolved_and_guarded_and_a_tool_cannot_stop_the_loop(omni, server):
+    @api.tool(read_only=True)
+    def peek(path: Path, tags: list[str] = ["a"]) -> str:  # noqa: B006
+        return path.read_text() + tags[0]
+
+    @api.tool(read_only=True)
+    def route(path: str) -> str:
+        return sys.exit(2) if path == "exit" else next(iter(path))
+
+    omni.write("a.txt", "hello")
+    omni.write(".env", "A=1")
+    routes = [call("route", path=path) for path in ("/etc", "exit", "")]
+    server.script(call("peek", path="a.txt"), call("peek", path=".env"), *routes, "Done.")
+    results, _ = await turn(omni, api.Plugin(tools=[peek, route]))
+    assert [one.output if one.ok else None for one in results] == ["helloa", None, "/", None, None]
+    assert route("x") == "x"

@@ -47,7 +47,7 @@ async def _theme(session: "Session", name: str = "") -> str:
     if (name := name.lower()) not in THEMES:
         raise UsageError(f"There is no theme {name!r}. Use one of: {', '.join(THEMES)}.")
     session.emit(ThemeChosen(name))
-    if session.attended:
+    if session.keeps_choices:
         session.setup.choices.keep("theme", name)
     return f"The theme is {name}."
 
