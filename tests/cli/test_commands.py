@@ -52,3 +52,4 @@ def test_a_task_on_ollama_imports_nothing_heavy(omni, server):
     imported = {name.partition(".")[0] for name in run.out.split()}
     assert run.code == 0 and "omni" in imported
     assert not imported & {"textual", "litellm", "mcp", "tiktoken", "markdownify"}
+    assert not imported & {"starlette", "uvicorn", "websockets", "acp"}

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route, WebSocketRoute
@@ -52,7 +53,7 @@ def _route(path: str, answer: Callable[[Request], Awaitable[object]], method: st
     async def endpoint(request: Request) -> Response:
         try:
             return _json(await answer(request))
-        except (_Refusal, OmniError, ClientDisconnect) as error:
+        except (_Refusal, OmniError, OSError, ClientDisconnect) as error:
             return _json({"error": encodable(str(error))}, error.status if isinstance(error, _Refusal) else 500)
 
     return Route(path, endpoint, methods=[method])
@@ -108,6 +109,13 @@ class _Api:
         return await asyncio.to_thread(lambda: [*map(as_html, texts)])
 
 
+async def _unrouted(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    response = _json({"error": f"{error.detail}."}, error.status_code)
+    response.headers.update(error.headers or {})
+    return response
+
+
 async def _page(request: Request) -> Response:
     return FileResponse(_STATIC / "index.html")
 
@@ -126,7 +134,8 @@ def make_app(rooms: Rooms, access: Access) -> ASGIApp:
             _route("/api/sessions/{id}", api.session),
             _route("/api/render", api.render, "POST"),
             WebSocketRoute("/ws", partial(serve_socket, rooms=rooms)),
-        ]
+        ],
+        exception_handlers={HTTPException: _unrouted},
     )
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
@@ -143,6 +152,8 @@ def make_app(rooms: Rooms, access: Access) -> ASGIApp:
             app = _json({"error": objection}, 403)
         elif not (is_public or access.admits(headers)):
             app = _json({"error": "Send the token as `Authorization: Bearer TOKEN`."}, 401)
+        elif scope["type"] == "websocket" and path != "/ws":  # StaticFiles would raise
+            app = _json({"error": "The WebSocket is at /ws."}, 404)
         await app(scope, receive, send_with_headers)
 
     return guarded

@@ -61,8 +61,8 @@ class Backlog:
             is_needed = (kind in _DELTAS and seq > self._replied) or (kind in _LATEST_COUNTS and kind not in seen)
             seen.add(kind)
             if kind in ev.TRANSIENT and kind is not ev.CommandOutput:
-                room -= len(frame) + _OVERHEAD
-                if room < 0 and not is_needed:
+                if room <= 0 and not is_needed:
                     continue
+                room -= len(frame) + _OVERHEAD  # afterwards, so that the newest is kept whatever its size
             kept.append(entry)
         self._entries, self._passing = kept[::-1], PASSING_BYTES

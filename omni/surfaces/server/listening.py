@@ -3,13 +3,15 @@
 import asyncio
 import gc
 import logging
+import resource
 import signal
 import socket
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 import uvicorn
 from msgspec import Struct
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from omni.core.errors import ConfigError
 from omni.session.setup import Setup
@@ -19,7 +21,8 @@ from omni.surfaces.server.rooms import Rooms
 from omni.surfaces.server.wire import MAX_MESSAGE_BYTES
 
 ANSWER_SECONDS = 600
-PARTING_SECONDS = 2  # for a client that has stopped reading
+PARTING_SECONDS = 1  # for a client that has stopped reading
+OPEN_FILES = 4096  # macOS starts a process with 256, and each conversation holds several
 
 
 class Listening(Struct, frozen=True):
@@ -38,6 +41,32 @@ class _Server(uvicorn.Server):
         """uvicorn's own would raise the signal again, before the conversations are closed."""
         yield
 
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        asyncio.get_running_loop().call_later(PARTING_SECONDS, self._cut_off)
+        await super().shutdown(sockets)
+
+    def _cut_off(self) -> None:
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
+
+
+class _Socket(WebSocketsSansIOProtocol):
+    def shutdown(self) -> None:
+        if not self.transport.is_closing():  # or uvicorn raises, since the client has just said goodbye
+            super().shutdown()
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """uvicorn logs a traceback for a client's bad text, which the close code has already answered."""
+    return not str(record.msg).startswith("Invalid UTF-8")
+
+
+def _allow_more_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < OPEN_FILES:  # no limit may be -1
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < OPEN_FILES else OPEN_FILES, hard))
+
 
 @asynccontextmanager
 async def listening(
@@ -49,14 +78,19 @@ async def listening(
     except (OSError, OverflowError, TypeError) as error:
         cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise ConfigError(f"Cannot listen on {host}, port {port}: {cause}. Change --host, or try --port 0.") from None
+    # asyncio sets this only on a socket that it made. Without it, a token can wait 40 ms for the last one's ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    _allow_more_files()
+    logging.getLogger("uvicorn.error").addFilter(_is_our_fault)
     rooms, access, stopped = Rooms(setup, answer_seconds), Access(token, [host, *names]), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as it is under nohup
+            asyncio.get_running_loop().add_signal_handler(number, stopped.set)
     config = uvicorn.Config(
         make_app(rooms, access),
         interface="asgi3",
         lifespan="off",
-        ws="websockets-sansio",
+        ws=_Socket,
         ws_max_size=MAX_MESSAGE_BYTES,
         ws_per_message_deflate=False,  # it costs 300 KB a socket, and time for each token
         access_log=False,
@@ -64,7 +98,7 @@ async def listening(
         log_level=logging.ERROR,
         proxy_headers=False,
         server_header=False,
-        timeout_graceful_shutdown=PARTING_SECONDS,
+        timeout_graceful_shutdown=5 * PARTING_SECONDS,
     )
     server = _Server(config)
     serving, sweeping = asyncio.create_task(server.serve([listener])), asyncio.create_task(rooms.sweep())

@@ -19,6 +19,9 @@ from omni.core.text import printable
 MAX_MARKDOWN = 200_000  # characters; more is shown as plain text
 MAX_COLOURED = 30_000
 MAX_COLOURED_LINE = 1000  # some lexers are slow on a long line
+MAX_ADDRESSES = (
+    200_000  # characters in all; each use of a reference repeats its address, so they could come to gigabytes
+)
 
 
 class _Markdown(MarkdownIt):
@@ -46,7 +49,11 @@ def _coloured(code: str, language: str, _: str) -> str:
 
 
 def _link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
-    address = escape(str(tokens[index].attrGet("href")))
+    address = str(tokens[index].attrGet("href"))
+    env["addresses"] = env.get("addresses", 0) + len(address)
+    if not address or env["addresses"] > MAX_ADDRESSES:  # an empty one is never validated, and leads to this page
+        return "<a>"
+    address = escape(address)
     return f'<a href="{address}" title="{address}" target="_blank" rel="noopener noreferrer">'
 
 

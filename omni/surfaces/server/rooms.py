@@ -28,8 +28,9 @@ class Room:
         self._answer_seconds = answer_seconds
         self._clients, self._last_used = 0, time.monotonic()
         self._timer: asyncio.TimerHandle | None = None
-        self._is_leaving = False
+        self.is_leaving = False
         self.running = asyncio.create_task(self._run())
+        self.running.add_done_callback(lambda _: self.backlog.end())  # even if closing fails
         session.send(Submit(""))  # its SessionIdle ends the opening events
 
     @property
@@ -45,13 +46,13 @@ class Room:
             self._clients, self._last_used = self._clients - 1, time.monotonic()
 
     def send(self, command: Command) -> None:
-        if not self._is_leaving:
+        if not self.is_leaving:
             self.is_busy |= isinstance(command, Submit | RunProtocol)
             self.session.send(command)
 
     async def close(self) -> None:
-        if not self._is_leaving:
-            self._is_leaving = True
+        if not self.is_leaving:
+            self.is_leaving = True
             self.session.emit(ev.SessionQuit())
         await asyncio.wait([self.running])
 
@@ -62,10 +63,9 @@ class Room:
                 if isinstance(event, ev.SessionQuit):
                     break
         finally:
-            self._is_leaving = True
+            self.is_leaving = True
             self._stop_timer()
             await self.session.close()
-            self.backlog.end()
 
     def _take(self, event: ev.Event) -> None:
         if isinstance(event, ev.SessionStart):
@@ -98,6 +98,7 @@ class Rooms:
         self.setup, self._answer_seconds = setup, answer_seconds
         self._rooms: set[Room] = set()
         self._openings: dict[object, asyncio.Task[Room]] = {}  # by conversation, so that two tabs share one
+        self._promised = 0  # places, to those openings that have found one
 
     def find(self, session: str) -> Room | None:
         return next((room for room in self._rooms if room.session.id == session), None)
@@ -106,11 +107,13 @@ class Rooms:
         return iter(self._rooms)
 
     async def enter(self, session: str) -> Room:
-        """A new conversation, if `session` is empty. Raises `OmniError`."""
+        """A new conversation, if `session` is empty. Raises `OmniError` or `OSError`."""
         if session and not self.find(session):
             session = conversation_id(self.setup, session)
-        if room := self.find(session):
-            return room
+        while room := self.find(session):
+            if not room.is_leaving:
+                return room
+            await room.close()  # it holds the trace's lock until then
         key = session or object()
         if key not in self._openings:
             self._openings[key] = opening = asyncio.create_task(self._open(session))
@@ -130,7 +133,7 @@ class Rooms:
         await asyncio.gather(*(room.close() for room in list(self._rooms)))
 
     async def _open(self, session: str) -> Room:
-        while len(self._rooms) + len(self._openings) > MAX_CONVERSATIONS:
+        while len(self._rooms) + self._promised >= MAX_CONVERSATIONS:
             oldest = max(self._rooms, key=lambda room: room.unused_for, default=None)
             if not (oldest and oldest.unused_for):
                 raise UsageError(f"{MAX_CONVERSATIONS} conversations are in use. Close one, or wait for one to end.")
@@ -138,7 +141,11 @@ class Rooms:
             self._rooms.discard(oldest)
         # Read anew, so that a change to the config, an agent or the trust reaches the next conversation.
         setup = load_setup(replace(self.setup.options, resume=session or None), self.setup.paths.project)
-        room = Room(await Session.open(setup, attended=True), self._answer_seconds)
+        self._promised += 1
+        try:
+            room = Room(await Session.open(setup, attended=True), self._answer_seconds)
+        finally:
+            self._promised -= 1
         self._rooms.add(room)
         room.running.add_done_callback(lambda _: self._rooms.discard(room))
         return room

@@ -18,7 +18,7 @@ async def serve_socket(socket: WebSocket, rooms: Rooms) -> None:
     with suppress(WebSocketDisconnect):
         try:
             room = await rooms.enter(socket.query_params.get("session", ""))
-        except OmniError as error:
+        except (OmniError, OSError) as error:
             await socket.send_text(encoded(Failure(encodable(str(error)), fatal=True)))
             await socket.close(1008)
             return
