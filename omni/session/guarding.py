@@ -50,6 +50,7 @@ def make_redactor(setup: Setup) -> Redactor:
     redactor.learn(setup.environment.saved)
     redactor.learn(_configured_keys(setup.settings))
     workspace = Workspace(setup.paths.project)
+    redactor.learn({"TOKEN": (workspace.own_text(str(setup.paths.server_token), MAX_SECRET_FILE_BYTES) or "").strip()})
     for name in filter(is_secret_name, os.listdir(workspace.root)):
         redactor.learn_file(workspace.own_text(str(workspace.resolve(name)), MAX_SECRET_FILE_BYTES) or "")
     return redactor
