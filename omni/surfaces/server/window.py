@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import sys
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from html import escape
@@ -17,7 +16,6 @@ from omni.core.errors import ConfigError
 from omni.core.text import one_line
 
 INSTEAD = "Run `omni serve`, and open its link in a browser."
-STARTING_SECONDS = 1  # a browser that has gone this soon never showed a window
 CLOSING_SECONDS = 3
 _PROGRAMS = (
     *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"),
@@ -59,7 +57,7 @@ async def show_window(browser: Path, link: str, stopped: asyncio.Event) -> None:
     """Returns when the window is closed, and closes it when `stopped` is set."""
     # With a profile in use, a browser would hand the window to the running one and exit.
     with TemporaryDirectory(prefix="omni-window-", dir=_profiles(browser), ignore_cleanup_errors=True) as folder:
-        profile, began = Path(folder), time.monotonic()
+        profile = Path(folder)
         process = await _start(browser, profile, link)
         waits = [asyncio.create_task(process.wait()), asyncio.create_task(stopped.wait())]
         try:
@@ -68,7 +66,8 @@ async def show_window(browser: Path, link: str, stopped: asyncio.Event) -> None:
             for wait in waits:
                 wait.cancel()
             await _close(process)
-        if not stopped.is_set() and (process.returncode or time.monotonic() - began < STARTING_SECONDS):
+        has_opened = (profile / "Default").is_dir()  # the browser makes this before its first window
+        if not stopped.is_set() and (process.returncode or not has_opened):
             said = (profile / "stderr").read_text("utf-8", "replace").strip().rpartition("\n")[2]
             why = f": {one_line(said, 200).rstrip('.')}" if said else ""
             raise ConfigError(f"{browser} stopped with exit code {process.returncode}{why}. {INSTEAD}")

@@ -84,12 +84,14 @@ async def test_without_chromium_it_opens_the_usual_browser(omni, install, monkey
     assert run.code == 0 and "Ctrl-C stops it" in run.err
 
 
-@pytest.mark.parametrize("fault", ["no display", "Missing X server", "No browser"])
+@pytest.mark.parametrize("fault", ["no display", "Missing X server", "exit code 0", "No browser"])
 def test_a_window_that_cannot_open_names_omni_serve(omni, install, monkeypatch, fault):
     if fault == "no display":
         monkeypatch.delenv("DISPLAY")
         monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
     elif fault == "Missing X server":
         install("chromium", "echo Missing X server >&2; exit 1")
+    elif fault == "exit code 0":
+        install("chromium", "exit 0")
     run = omni.run("desktop", "--no-probe")
     assert run.code == 1 and fault in run.err and "`omni serve`" in run.err
