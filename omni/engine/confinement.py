@@ -30,8 +30,9 @@ class Confiner:
             self._sandbox.survey()  # nothing will hide the secrets, so they must be known in order to be redacted
         if decision.guarded or not shell:
             return await run(None)
-        writes = shell.kind != "read-only" and turn.engine.executor.gate.mode != "plan"  # where only --check can be
-        if not (confined := self._sandbox.confine(writes=writes, uses_git=shell.uses_git)):
+        only_reads = shell.kind == "read-only"
+        writes = not only_reads and turn.engine.executor.gate.mode != "plan"  # where only --check can be
+        if not (confined := self._sandbox.confine(writes=writes, uses_git=shell.uses_git, only_reads=only_reads)):
             if not self._has_warned:
                 turn.emit(Notice(f"The sandbox is {self._sandbox.describe()}.", "warning"))
             self._has_warned = True

@@ -1,11 +1,10 @@
 """Confinement by Linux namespaces."""
 
-import json
 import os
-import subprocess
 from collections.abc import Mapping
 
 from omni.core.launch import Launch
+from omni.safety.sandbox.namespaces import Idler, View
 from omni.safety.sandbox.rules import Confinement, access_of, needed
 
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/nix")
@@ -23,46 +22,37 @@ class Bubblewrap:
     def __init__(self, program: str, environment: Mapping[str, str]) -> None:
         """Raises `OSError` where the kernel or its policy allows no namespaces."""
         self._program, self._path = program, environment.get("PATH", os.defpath)
+        self._view: View | None = None
+        self._may_share = True
         self._hold()
 
     def _hold(self) -> None:
-        reading, writing = os.pipe()
         # A command can reach the holder's files and network through /proc, so it is given none worth having.
-        options = [
-            "--unshare-all",
-            "--unshare-user",
-            "--die-with-parent",
-            "--cap-drop",
-            "ALL",
-            "--info-fd",
-            str(writing),
-        ]
-        options += [word for folder in _SYSTEM for word in ("--ro-bind-try", folder, folder)]
-        with open(reading, "rb") as info:
-            try:
-                self._holder = holder = subprocess.Popen(
-                    [self._program, *options, "/bin/sh", "-c", "echo; read line"],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
-                    cwd="/",
-                    env={"PATH": self._path},
-                    pass_fds=[writing],
-                    start_new_session=True,
-                )
-            finally:
-                os.close(writing)
-            self._namespaces: list[int] = []
-            if (said := holder.stdout.readline() if holder.stdout else b"") != b"\n":
-                self.close()
-                raise OSError(said.decode(errors="replace").strip())
-            pid = json.loads(info.read())["child-pid"]
-        self._namespaces = [os.open(f"/proc/{pid}/ns/{kind}", os.O_RDONLY) for kind in ("user", "pid")]
+        words = [self._program, "--unshare-all", "--unshare-user", "--die-with-parent", "--cap-drop", "ALL"]
+        words += [word for folder in _SYSTEM for word in ("--ro-bind-try", folder, folder)]
+        self._holder = Idler(words, self._path)
+        self._namespaces = self._holder.namespaces("user", "pid")
 
     def launch(self, confinement: Confinement) -> Launch:
-        if self._holder.poll() is not None:  # a command killed it
+        if not self._holder.is_alive:  # a command killed it
             self.close()
             self._hold()
+        if confinement.only_reads and (view := self._shared_view(confinement)):
+            return view.launch
+        return Launch(confinement.environment, [*self._words(confinement), "--"], self._namespaces)
+
+    def _shared_view(self, confinement: Confinement) -> View | None:
+        """Mounting takes most of a short command's time, so commands that are known to only read share their mounts."""
+        if self._view and not self._view.fits(confinement):
+            self._close_view()
+        if self._may_share and not self._view:
+            try:
+                self._view = View(confinement, self._words, self._namespaces)
+            except OSError:  # such as with no nsenter, or where only bubblewrap may use namespaces
+                self._may_share = False
+        return self._view
+
+    def _words(self, confinement: Confinement) -> list[str]:
         user, pid = map(str, self._namespaces)
         words = [self._program, "--userns", user, "--pidns", pid, "--unshare-ipc", "--cap-drop", "ALL"]
         words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"] + ["--unshare-net"] * (
@@ -81,11 +71,15 @@ class Bubblewrap:
         for link, target in confinement.links.items():
             if access_of(link, confinement.rules) == "hide":
                 words += ["--symlink", str(target), str(link)]
-        words += [*sealed, "--chdir", str(confinement.project), "--"]
-        return Launch(confinement.environment, words, self._namespaces)
+        return [*words, *sealed, "--chdir", str(confinement.project)]
+
+    def _close_view(self) -> None:
+        if self._view:
+            self._view.close()
+        self._view = None
 
     def close(self) -> None:
-        self._holder.kill()
-        self._holder.communicate()
+        self._close_view()
+        self._holder.close()
         while self._namespaces:
             os.close(self._namespaces.pop())

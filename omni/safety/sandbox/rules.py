@@ -44,6 +44,7 @@ class Confinement(Struct, frozen=True):
     environment: Mapping[str, str]
     network: bool
     links: Mapping[Path, Path] = {}  # the links on the way to what may be used, and where they lead
+    only_reads: bool = False  # the command is known to
 
 
 class Mechanism(Protocol):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -88,7 +87,7 @@ class Sandbox:
             network += " unless the project has secret files"
         return f"{self.mechanism.name}, with the network {network}"
 
-    def confine(self, *, writes: bool, uses_git: bool) -> Confined | None:
+    def confine(self, *, writes: bool, uses_git: bool, only_reads: bool = False) -> Confined | None:
         """`None` if there is no mechanism."""
         if not (mechanism := self.mechanism):
             return None
@@ -105,7 +104,7 @@ class Sandbox:
             network &= not any(path.is_relative_to(project) for path in layout.secrets)
         rules = machine | shut | own
         rules |= {path: "hide" for path in self._places.state if path in machine and path != project}
-        confinement = Confinement(rules, project, self._environment, network, links)
+        confinement = Confinement(rules, project, self._environment, network, links, only_reads)
         watch = Watch(self._places, self._top, layout, shields=mechanism.guards_inside) if writes else None
         return Confined(mechanism.launch(confinement), confinement, watch)
 
@@ -156,11 +155,9 @@ class Sandbox:
 
 def _bubblewrap(environment: Mapping[str, str]) -> Mechanism:
     from omni.safety.sandbox.bubblewrap import Bubblewrap
+    from omni.safety.sandbox.namespaces import system_program
 
-    # Not from PATH, which may lead through a folder of the project's where a command could plant its own.
-    if not (program := shutil.which("bwrap", path="/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin")):
-        raise OSError("it is not installed")
-    return Bubblewrap(program, environment)
+    return Bubblewrap(system_program("bwrap"), environment)
 
 
 def _landlock(environment: Mapping[str, str]) -> Mechanism:

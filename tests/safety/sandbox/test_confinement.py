@@ -250,3 +250,18 @@ async def test_root_can_work_in_another_users_project_as_in_a_container(box, omn
     box.configure(mechanism="auto")
     os.chown(omni.project, 4321, 4321)
     assert (await box.run("touch a")).ok
+
+
+@bubblewrap_only
+async def test_readers_that_share_their_mounts_see_no_secret_that_was_replaced_or_added(box, omni):
+    omni.write(".env", "first")
+    omni.write("a.txt", "plain")
+    async with omni.session(mode="auto") as chat:
+        sandbox, outputs = chat.session.engine.executor.gate.sandbox, []
+        for step in range(3):
+            launch = sandbox.confine(writes=False, uses_git=False, only_reads=True).launch
+            command = [*launch.prefix, "sh", "-c", "cat a.txt .env .env.local; echo x > a.txt; ls -A ~"]
+            outputs.append(subprocess.run(command, capture_output=True, pass_fds=launch.descriptors).stdout)
+            omni.write("draft", "second").replace(omni.project / (".env.local" if step else ".env"))
+    assert outputs[0].startswith(b"plain") and outputs == outputs[:1] * 3 and b"first" not in outputs[0]
+    assert omni.read("a.txt") == "plain"
