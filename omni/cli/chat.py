@@ -32,7 +32,8 @@ def _parser() -> argparse.ArgumentParser:
         usage="omni [--plain | -p TASK [--json]] [OPTIONS]\n       omni COMMAND [--help]",
         description="A coding agent for the terminal. With no arguments, it opens full screen.",
         epilog="commands:\n" + "\n".join(f"  {name:<12}{summary}" for name, summary in SUBCOMMANDS.items()),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        # With no width, argparse imports `shutil` to find one, on every start.
+        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=100),
     )
     surface = parser.add_mutually_exclusive_group()
     surface.add_argument("-p", dest="task", metavar="TASK", help="do one task, unattended; piped input is attached")

@@ -33,8 +33,8 @@ def _names_the_group(folder: str) -> bool:
     """A quick look first, because `importlib.metadata` is slow to import, and this is part of every start."""
     with suppress(OSError):
         for name in os.listdir(folder or "."):
-            if name.endswith((".dist-info", ".egg-info")):
-                with suppress(OSError), open(os.path.join(folder, name, "entry_points.txt"), "rb", 0) as file:
+            if name.endswith("-info") and os.access(points := f"{folder or '.'}/{name}/entry_points.txt", os.R_OK):
+                with open(points, "rb", 0) as file:
                     if GROUP.encode() in file.read():
                         return True
     return False

@@ -53,7 +53,9 @@ class Confiner:
         return output
 
     def _restore(self, turn: Turn, confined: Confined) -> str:
-        restoration, told = self._sandbox.restore(confined), []
+        if not (restoration := self._sandbox.restore(confined)):
+            return ""
+        told = []
         if names := _listed(restoration.restored):
             kept = encodable(f" Its version is in {restoration.kept_in}.") if restoration.kept_in else ""
             turn.emit(Notice(f"A command changed {names}, which is protected, so that was undone.{kept}", "warning"))

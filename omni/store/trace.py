@@ -60,10 +60,6 @@ class Contents(Struct, frozen=True):
     damaged: int  # lines that could not be read
 
 
-_ENVELOPES = msgspec.json.Decoder(_Envelope)
-_RECORDS = msgspec.json.Decoder(Record)
-
-
 def new_session_id() -> str:
     return time.strftime("%Y%m%d-%H%M%S-") + os.urandom(3).hex()
 
@@ -143,7 +139,7 @@ def _chained(head: str, body: bytes) -> str:
 
 def _link(line: bytes) -> Link | None:
     try:
-        envelope = _ENVELOPES.decode(line)
+        envelope = msgspec.json.decode(line, type=_Envelope)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None
     return Link(envelope.hash, envelope.v, envelope.n, line)
@@ -155,9 +151,9 @@ def _lines(file: Iterator[bytes]) -> Iterator[bytes]:
 
 def _parse(line: bytes, path: Path) -> Record | None:
     try:
-        if _ENVELOPES.decode(line).v > FORMAT:
+        if msgspec.json.decode(line, type=_Envelope).v > FORMAT:
             raise StorageError(f"{path} was written by a newer Omni. Upgrade to open it.")
-        return _RECORDS.decode(line)
+        return msgspec.json.decode(line, type=Record)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None
 

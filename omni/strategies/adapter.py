@@ -18,6 +18,7 @@ from omni.core.provider import ModelInfo, Provider, Sampling
 from omni.core.text import columns
 from omni.core.tool import ToolSpec
 from omni.engine import Driver, Hook, Stop, Turn
+from omni.store.profiles import load_profile, save_profile
 from omni.strategies.choosing import is_small, needs_no_probe, suited
 from omni.strategies.native import NativeDriver
 from omni.strategies.text import TextDriver
@@ -76,11 +77,7 @@ class Adapter(Hook):
             if chosen and self.promotion:
                 self._why = "`omni improve` found that it solves more"
             return self._driver(chosen or "full")
-        if fittings.database.exists():
-            from omni.store.profiles import load_profile
-
-            with suppress(StorageError):  # only a cache
-                self._profile = await load_profile(fittings.database, model)
+        self._profile = load_profile(fittings.database, model)
         if self._profile:
             return self._suited(model, self._profile)
         self._must_probe, self._why = fittings.may_probe, "the model has not been probed"
@@ -134,12 +131,10 @@ class Adapter(Hook):
 
     async def suited_strategy(self, turn: Turn) -> Strategy:
         """What the model would be given if no policy named one."""
-        from omni.store.profiles import load_profile
-
         model = turn.engine.provider.info
         if needs_no_probe(model):
             return "full"
-        self._profile = await load_profile(self._fittings.database, model)
+        self._profile = load_profile(self._fittings.database, model)
         if not self._profile and self._fittings.may_probe:
             await self.probe(turn)
         strategy = suited(model, self._profile)[0] if self._profile else "full" if model.native_tools else "text"
@@ -184,8 +179,6 @@ class Adapter(Hook):
             await self._remember(turn.engine.provider.info, profile)
 
     async def _remember(self, model: ModelInfo, profile: Profile) -> None:
-        from omni.store.profiles import save_profile
-
         self._profile = profile
         with suppress(StorageError):  # the model is then only probed again
             await save_profile(self._fittings.database, model, profile)

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -14,7 +15,6 @@ from omni.config.settings import SandboxSettings
 from omni.core.launch import Launch
 from omni.safety.places import Places
 from omni.safety.sandbox.project import Layout, project_rules, surrounding_repository
-from omni.safety.sandbox.restoring import Restoration, Watch
 from omni.safety.sandbox.rules import (
     Confinement,
     Mechanism,
@@ -26,6 +26,9 @@ from omni.safety.sandbox.rules import (
     temporary_folders,
 )
 from omni.safety.secrets import is_secret_variable
+
+if TYPE_CHECKING:
+    from omni.safety.sandbox.restoring import Restoration, Watch
 
 _DOOR_VARIABLES = frozenset({"SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "TMUX", "GPG_AGENT_INFO", "XDG_RUNTIME_DIR"})
 _REFUSED = (
@@ -41,7 +44,7 @@ class Confined(Struct, frozen=True):
 
     launch: Launch
     confinement: Confinement
-    watch: Watch | None  # of the protected files, if the command may write
+    watch: "Watch | None"  # of the protected files, if the command may write
 
 
 class Sandbox:
@@ -105,16 +108,20 @@ class Sandbox:
         rules = machine | shut | own
         rules |= {path: "hide" for path in self._places.state if path in machine and path != project}
         confinement = Confinement(rules, project, self._environment, network, links, only_reads)
-        watch = Watch(self._places, self._top, layout, shields=mechanism.guards_inside) if writes else None
+        watch = None
+        if writes:
+            from omni.safety.sandbox.restoring import Watch
+
+            watch = Watch(self._places, self._top, layout, shields=mechanism.guards_inside)
         return Confined(mechanism.launch(confinement), confinement, watch)
 
     def survey(self) -> Layout:
         """Looks over the project, which is also how its secrets become known."""
         return self._survey(self._top)
 
-    def restore(self, confined: Confined) -> Restoration:
+    def restore(self, confined: Confined) -> "Restoration | None":
         """Puts back the protected files that the command changed."""
-        return confined.watch.restore(self.survey().repositories) if confined.watch else Restoration()
+        return confined.watch.restore(self.survey().repositories) if confined.watch else None
 
     def obstacle(self, confined: Confined, output: str) -> str:
         """Why the sandbox may be what made a command fail, to judge by what it printed."""
