@@ -6,17 +6,22 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from omni.context.fitting import BYTES_PER_TOKEN, parts_of
 from omni.core.errors import OmniError, PassingError, ProviderError
 from omni.core.events import Event, ModelRetry, ModelUsage, ReasoningDelta, TextDelta, Waiting
 from omni.core.messages import Usage
 from omni.core.provider import Finish, Provider, RawCall, Reasoning, Reply, Request, Text
+from omni.core.text import encodable
 
 BACKOFF_SECONDS = (0.5, 1, 2, 4, 8)
 MAX_RETRY_AFTER = 120
 LOAD_POLL_SECONDS = 0.7
 LOOK_EVERY = 200  # characters
+MAX_REPLY_CHARACTERS = 16_000_000  # of the text, and of the reasoning
+MAX_CALLS = 1000  # in one reply
+MAX_COUNT = 10**9  # tokens; a server that counts more, or fewer than none, is not believed
 
 
 class Listener(Struct, frozen=True):
@@ -68,6 +73,13 @@ async def _watching_load(provider: Provider, listener: Listener) -> AsyncIterato
         watcher.cancel()
 
 
+def _believed(finish: Finish | None) -> Usage | None:
+    """A reply that was stopped, or a terse server, gives no counts."""
+    if finish and finish.usage.input and all(0 <= count < MAX_COUNT for count in astuple(finish.usage)):
+        return finish.usage
+    return None
+
+
 async def _collect(provider: Provider, request: Request, listener: Listener) -> Reply:
     """A broken stream raises, so that no call from it can run."""
     said = {Text: "", Reasoning: ""}
@@ -82,23 +94,28 @@ async def _collect(provider: Provider, request: Request, listener: Listener) -> 
                 finish = chunk
             elif isinstance(chunk, RawCall):
                 calls.append(chunk)
+                if len(calls) > MAX_CALLS:
+                    raise ProviderError(f"The model made over {MAX_CALLS:,} calls in one reply. Use another --model.")
             else:
                 pieces += 1
-                text = said[type(chunk)] = said[type(chunk)] + chunk.text
+                # With no other reference to a string, `+=` extends it in place and does not copy it.
+                text, piece = said.pop(type(chunk)), encodable(chunk.text)
+                text += piece
+                said[type(chunk)] = text
                 if listener.streams:
-                    listener.emit((TextDelta if isinstance(chunk, Text) else ReasoningDelta)(chunk.text))
+                    listener.emit((TextDelta if isinstance(chunk, Text) else ReasoningDelta)(piece))
                 if isinstance(chunk, Text) and listener.enough and listener.enough(text):
                     break
-                if len(text) % LOOK_EVERY < len(chunk.text) and listener.cuts_off(text):
+                if len(text) % LOOK_EVERY < len(piece) and (
+                    len(text) > MAX_REPLY_CHARACTERS or listener.cuts_off(text)
+                ):
                     break
-    is_counted = bool(finish and finish.usage.input)  # a reply that was stopped, or a terse server, gives no counts
-    usage = (
-        finish.usage if finish and is_counted else Usage(int(sum(parts_of(request).values()) / BYTES_PER_TOKEN), pieces)
-    )
+    counted = _believed(finish)
+    usage = counted or Usage(int(sum(parts_of(request).values()) / BYTES_PER_TOKEN), pieces)
     price = provider.info.price
     seconds = round(time.monotonic() - started, 3)
     cost = price.of(usage) if price else None
-    listener.emit(ModelUsage(usage, seconds, round(waited, 3), not is_counted, cost, listener.role))
+    listener.emit(ModelUsage(usage, seconds, round(waited, 3), not counted, cost, listener.role))
     return Reply(
         said[Text],
         said[Reasoning],

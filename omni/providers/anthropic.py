@@ -35,17 +35,21 @@ class _Block(Struct):
     stop_details: Json | None = None
 
 
+class _Details(Struct):
+    thinking_tokens: int | None = None
+
+
 class _Usage(Struct):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cache_read_input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
-    output_tokens_details: Json | None = None
+    output_tokens_details: _Details | None = None
 
     def neutral(self) -> Usage:
         """Here, `input_tokens` leaves out whatever touched the cache."""
         read, written = self.cache_read_input_tokens or 0, self.cache_creation_input_tokens or 0
-        thought = (self.output_tokens_details or {}).get("thinking_tokens") or 0
+        thought = (self.output_tokens_details or _Details()).thinking_tokens or 0
         return Usage((self.input_tokens or 0) + read + written, self.output_tokens or 0, read, thought, written)
 
 
@@ -71,13 +75,12 @@ class AnthropicReader(Reader):
         self._stop = _Block()
 
     def feed(self, data: bytes) -> Iterator[Chunk]:
-        if data == b"[DONE]":
-            return
         event = decode(data, _Event, self._source)
         if event.error:
             raise fault_in_stream(self._target, event.error)
         if usage := event.usage or event.message.usage:  # running totals, of which each event has some
             self._counts |= {name: count for name, count in asdict(usage).items() if count}
+        self.has_ended = event.type == "message_stop"
         if event.type == "message_delta" and event.delta.stop_reason:
             self._stop = event.delta
         elif event.type in ("content_block_start", "content_block_delta"):
@@ -98,7 +101,9 @@ class AnthropicReader(Reader):
         for pieces in self._blocks.values():
             head = pieces[0]
             if head.type == "tool_use":
-                yield RawCall(head.name, "".join(one.partial_json for one in pieces) or json_text(head.input or {}))
+                # Not "{}" for none: the reply may have been cut off before the arguments began.
+                whole = json_text(head.input) if head.input else ""
+                yield RawCall(head.name, "".join(one.partial_json for one in pieces) or whole)
                 slots.append(Slot("call"))
             elif head.type == "text":
                 slots.append(Slot("text"))

@@ -125,12 +125,11 @@ class ChatReader(Reader):
         self._open: dict[int | None, _Draft] = {}
         self._signed: list[Slot] = []
         self._usage = Usage()
-        self._reason = self._refusal = self._unsigned = ""
+        self._reason = ""
+        self._refusal: list[str] = []
+        self._unsigned: list[str] = []
 
     def feed(self, data: bytes) -> Iterator[Chunk]:
-        if data == b"[DONE]":
-            self._reason = self._reason or "stop"
-            return
         event = decode(data, _Event, self._source)
         if event.error:
             raise fault_in_stream(self._target, event.error)
@@ -140,7 +139,8 @@ class ChatReader(Reader):
         for choice in event.choices or ():
             self._reason = choice.finish_reason or self._reason
             delta = choice.delta or choice.message or _Delta()
-            self._refusal += delta.refusal or ""
+            if delta.refusal:
+                self._refusal.append(delta.refusal)
             if thought := delta.reasoning_content or delta.reasoning:
                 yield Reasoning(thought)
             if delta.content:
@@ -151,10 +151,10 @@ class ChatReader(Reader):
                 self._add_call(piece)
 
     def end(self) -> Iterator[Chunk]:
-        if self._reason in ("", "error"):
+        if self._reason == "error" or not (self._reason or self.has_ended):
             raise self._stopped_short()
         if self._refusal or self._reason in ("content_filter", "refusal"):
-            raise declined(self._target, self._refusal or self._reason)
+            raise declined(self._target, "".join(self._refusal) or self._reason)
         for draft in self._drafts:
             yield RawCall(draft.name, "".join(draft.arguments))
         slots = [*self._signed, *(Slot("call", draft.extras) for draft in self._drafts)]
@@ -166,11 +166,12 @@ class ChatReader(Reader):
         if block.get("type") == "redacted_thinking":
             self._signed.append(Slot("kept", block))
         elif block.get("signature"):  # comes last, with either the rest of the text or all of it again
-            whole = text if text == self._unsigned else self._unsigned + text
+            before = "".join(self._unsigned)
+            whole = text if text == before else before + text
             self._signed.append(Slot("kept", {"type": "thinking", "thinking": whole, "signature": block["signature"]}))
-            self._unsigned = ""
+            self._unsigned.clear()
         else:
-            self._unsigned += text
+            self._unsigned.append(text)
 
     def _add_call(self, piece: _CallPiece) -> None:
         function = piece.function or _Function()

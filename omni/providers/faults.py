@@ -10,19 +10,22 @@ from typing import Any, TypeVar
 import msgspec
 
 from omni.core.errors import ContextOverflow, PassingError, ProviderError, ToolsUnsupported
-from omni.core.text import one_line
+from omni.core.text import clip, one_line
 from omni.providers.http import Endpoint, Response, Unreachable
 from omni.providers.rows import Target
 
 Shape = TypeVar("Shape")
 QUERY_SECONDS = 15
+COMPLAINT_SECONDS = 15  # for the body of an error
+MAX_COMPLAINT = 8000  # characters that are searched for its meaning
+MIN_WINDOW = 256  # a smaller number in an error is about something else
 _PASSING = frozenset({408, 409, 425, 429, 500, 502, 503, 504, 520, 522, 524, 529})
 _NO_TOOLS = (
     r"does not support tools|tools param requires|tool choice requires|tools? (?:use |calling )?\w* ?not supported"
 )
 _OVERFLOW = (
     r"context[ _](?:length|size|window|limit)|(?:prompt|input) (?:is )?too long|too many tokens|maximum model length"
-    r"|input token count.*exceeds|input tokens exceed|maximum (?:prompt|input) length|ContextWindowExceeded"
+    r"|input token count.{0,99}exceeds|input tokens exceed|maximum (?:prompt|input) length|ContextWindowExceeded"
     r"|current length is \d+ while limit|tokens \+ `max_new_tokens` must be"
 )
 # Where each server's wording gives the real size.
@@ -66,7 +69,7 @@ class Rejected(ProviderError):
 
 def fault(target: Target, status: int, body: Any, retry_after: str = "") -> ProviderError:
     """`body` is the decoded error, or its text."""
-    said, name, whole = _shown(target, _message(body)), target.row.name, str(body)
+    said, name, whole = _shown(target, _message(body)), target.row.name, clip(str(body), MAX_COMPLAINT)
 
     def mentions(pattern: str) -> bool:
         return bool(re.search(pattern, whole, re.IGNORECASE))
@@ -130,17 +133,26 @@ async def accepted(target: Target, endpoint: Endpoint, path: str, body: object =
     try:
         async with endpoint.open(path, body) as response:
             if response.status != 200:
-                data = await response.read()
-                error: Any = response.headers.get("location") or data.decode(errors="replace")
-                with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-                    error = msgspec.json.decode(data)
-                raise fault(target, response.status, error, response.headers.get("retry-after", ""))
+                raise fault(
+                    target, response.status, await _complaint(response), response.headers.get("retry-after", "")
+                )
             yield response
     except Unreachable as error:
         if endpoint.has_answered or not endpoint.is_loopback:
             raise  # a restart or a flaky network, so worth another try
         start = "Start Ollama with `ollama serve`" if target.row.wire == "ollama" else "Start the server"
         raise ProviderError(f"{error} {start}, or give its address with --base-url.") from error
+
+
+async def _complaint(response: Response) -> Any:
+    """The status says enough if the body never comes."""
+    data = b""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(COMPLAINT_SECONDS):
+            data = await response.read()
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+        return msgspec.json.decode(data)
+    return response.headers.get("location") or data.decode(errors="replace")
 
 
 async def query(target: Target, endpoint: Endpoint, path: str, shape: type[Shape], body: object = None) -> Shape:
@@ -168,17 +180,18 @@ def _message(body: Any) -> str:
 
 def _window(said: str) -> int | None:
     found = re.search("|".join(_WINDOWS), said, re.IGNORECASE)
-    return int(found[found.lastindex or 0].replace(",", "")) or None if found else None
+    digits = found[found.lastindex or 0].replace(",", "") if found else ""
+    return int(digits) if 0 < len(digits) < 10 and int(digits) >= MIN_WINDOW else None
 
 
 def _seconds(retry_after: str) -> float | None:
     """The header holds seconds or a date."""
     if not retry_after:
         return None
-    if re.fullmatch(r"\d+(\.\d+)?", retry_after):
+    if re.fullmatch(r"\d{1,12}(\.\d+)?", retry_after):
         return float(retry_after)
     from email.utils import parsedate_to_datetime
 
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         return max(parsedate_to_datetime(retry_after).timestamp() - time.time(), 0)
     return None

@@ -12,7 +12,6 @@ from omni.core.messages import AssistantMessage, Json, Message, ToolMessage, Usa
 from omni.core.provider import Chunk, Finish, ModelInfo, RawCall, Reasoning, Request, Text, Think
 from omni.providers.catalog import THINKING_TOKENS, Facts, describe, listed
 from omni.providers.faults import declined, decode, fault_in_stream
-from omni.providers.http import Response
 from omni.providers.layout import Slot, arranged, to_replay
 from omni.providers.outgoing import base64, given, json_text
 from omni.providers.rows import Target
@@ -179,18 +178,6 @@ class GoogleWire(HttpWire):
     def _id(self, call_id: str) -> Json:
         """Ids came with Gemini 3, as levels did. Earlier models may refuse one, and pair by order."""
         return {"id": call_id} if self._takes_level else {}
-
-    async def _events(self, response: Response) -> AsyncGenerator[bytes, None]:
-        """An error in mid-stream may come as bare JSON, over several lines."""
-        bare: list[bytes] = []
-        async for line in response.lines():
-            if line.startswith(b"data:"):
-                if data := line[5:].strip():
-                    yield data
-            elif bare or line.startswith(b"{"):
-                bare.append(line)
-        if bare:
-            yield b"\n".join(bare)
 
 
 async def connect(target: Target) -> GoogleWire:

@@ -3,8 +3,8 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
 from urllib.parse import SplitResult, quote, urlsplit
 
 import h11
@@ -14,10 +14,11 @@ from omni import __version__
 from omni.core.errors import ConfigError, PassingError, ProviderError
 
 CONNECT_SECONDS = 10
-# The wait for the first byte has no limit, since a laptop can take an hour over a long prompt. After it, silence
-# is still normal for minutes: Ollama holds back a tool call until all of it is written.
-SILENCE_SECONDS = 30 * 60
-MAX_LINE_BYTES = 32_000_000
+FIRST_BYTE_SECONDS = 3 * 3600  # a laptop can take an hour over a long prompt
+SILENCE_SECONDS = 30 * 60  # Ollama holds back a tool call until all of it is written
+LINGER_SECONDS = 1  # for the end of a response whose reply is whole
+MAX_LINE_BYTES = 32_000_000  # also of a body that is read whole
+MAX_STREAM_BYTES = 128_000_000
 
 
 class Unreachable(PassingError):
@@ -32,14 +33,21 @@ class _Connection:
     async def exchange(self, request: h11.Request, body: bytes = b"") -> h11.Response:
         parts = (self.state.send(event) or b"" for event in (request, h11.Data(body), h11.EndOfMessage()))
         self.writer.write(b"".join(parts))
-        while not isinstance(event := await self.next_event(None), h11.Response):
+        while not isinstance(event := await self.next_event(has_begun=False), h11.Response):
             pass
         return event
 
-    async def next_event(self, seconds: float | None) -> object:
+    async def next_event(self, *, has_begun: bool) -> object:
         while (event := self.state.next_event()) is h11.NEED_DATA:
-            async with asyncio.timeout(seconds):
-                self.state.receive_data(await self.reader.read(1 << 16))
+            try:
+                async with asyncio.timeout(SILENCE_SECONDS if has_begun else FIRST_BYTE_SECONDS) as limit:
+                    self.state.receive_data(await self.reader.read(1 << 16))
+            except TimeoutError:
+                if has_begun or not limit.expired():
+                    raise
+                raise ProviderError(
+                    f"The server sent no reply in {FIRST_BYTE_SECONDS / 3600:g} hours. Restart it, or lower --context."
+                ) from None
         return event
 
     def close(self) -> None:
@@ -52,22 +60,37 @@ class Response:
         self.headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in head.headers}
         self._connection = connection
 
-    async def lines(self) -> AsyncIterator[bytes]:
+    async def lines(self, most: int = 0) -> AsyncGenerator[bytes, None]:
         """Split as bytes, on LF alone: U+2028 and its like are data."""
-        pending = bytearray()
-        while isinstance(event := await self._connection.next_event(SILENCE_SECONDS), h11.Data):
+        pending, size, most = bytearray(), 0, most or MAX_STREAM_BYTES
+        # Many servers send the head at once, and only then read the prompt.
+        while isinstance(event := await self._connection.next_event(has_begun=size > 0), h11.Data):
             pending += event.data
+            size += len(event.data)
+            if size > most:
+                raise ProviderError(f"The server sent a response of over {most:,} bytes. Is it a model server?")
             if b"\n" in event.data:
                 *whole, pending = pending.split(b"\n")
                 for line in whole:
                     yield bytes(line.removesuffix(b"\r"))
             elif len(pending) > MAX_LINE_BYTES:
-                raise ProviderError(f"The server sent a line of over {MAX_LINE_BYTES:,} bytes.")
+                raise ProviderError(f"The server sent a line of over {MAX_LINE_BYTES:,} bytes. Is it a model server?")
         if pending:
             yield bytes(pending)
 
     async def read(self) -> bytes:
-        return b"\n".join([line async for line in self.lines()])
+        body = bytearray()
+        async with aclosing(self.lines(MAX_LINE_BYTES)) as lines:
+            async for line in lines:
+                body += line + b"\n"
+        return bytes(body[:-1])
+
+    async def finish(self) -> None:
+        """Reads past what is left, so that the connection can be used again. It is no fault if that fails."""
+        with suppress(OSError, h11.RemoteProtocolError):
+            async with asyncio.timeout(LINGER_SECONDS):
+                while self._connection.state.their_state is h11.SEND_BODY:
+                    await self._connection.next_event(has_begun=True)
 
 
 class Endpoint:
@@ -109,7 +132,9 @@ class Endpoint:
         except TimeoutError:
             raise PassingError(f"{self.url} went silent in the middle of a reply.") from None
         except (OSError, h11.RemoteProtocolError) as error:
-            raise PassingError(f"The connection to {self.url} broke ({error or type(error).__name__}).") from error
+            raise PassingError(
+                f"The connection to {self.url} broke ({str(error)[:200] or type(error).__name__})."
+            ) from error
         finally:
             if connection and connection.state.our_state is connection.state.their_state is h11.DONE:
                 connection.state.start_next_cycle()

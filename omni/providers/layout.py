@@ -11,6 +11,8 @@ from msgspec import Struct
 
 from omni.core.messages import AssistantMessage, Json, Replay
 
+MAX_DEPTH = 32
+
 
 class Slot(Struct, array_like=True):
     kind: Literal["kept", "text", "call"]
@@ -18,7 +20,15 @@ class Slot(Struct, array_like=True):
 
 
 def to_replay(model: str, slots: list[Slot]) -> Replay | None:
-    return Replay(model, msgspec.json.encode(slots)) if any(slot.fields for slot in slots) else None
+    """Parts that are nested very deeply are not kept, since no later request could be encoded with them."""
+    if any(slot.fields for slot in slots) and all(_is_within(slot.fields, MAX_DEPTH) for slot in slots):
+        return Replay(model, msgspec.json.encode(slots))
+    return None
+
+
+def _is_within(value: object, depth: int) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth > 0 and all(_is_within(item, depth - 1) for item in inner)
 
 
 def slots_of(message: AssistantMessage) -> list[Slot]:

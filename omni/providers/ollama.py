@@ -79,10 +79,15 @@ class OllamaReader(Reader):
         if line.message.content:
             yield Text(line.message.content)
         for call in line.message.tool_calls or ():
-            yield RawCall(call.function.name, bytes(call.function.arguments).decode(errors="replace"))
+            try:
+                arguments = bytes(call.function.arguments).decode()
+            except UnicodeError:
+                raise PassingError(f"{self._source} sent a call that is not UTF-8.") from None
+            yield RawCall(call.function.name, arguments)
         if line.done:
             usage = Usage(line.prompt_eval_count, line.eval_count, line.prompt_eval_cached_count)
             self._finish = Finish(line.done_reason == "length", usage)
+            self.has_ended = True
 
     def end(self) -> Iterator[Chunk]:
         if not self._finish:
@@ -114,7 +119,7 @@ class OllamaWire(HttpWire):
 
     async def _events(self, response: Response) -> AsyncGenerator[bytes, None]:
         async for line in response.lines():
-            if line:
+            if line.strip():
                 yield line
 
     def _body(self, request: Request) -> Json:

@@ -23,7 +23,7 @@ class _Item(Struct):
     type: str = ""
     id: str = ""
     name: str = ""
-    arguments: Any = ""
+    arguments: str | Json | None = None
     phase: str | None = None
     summary: list[Json] | None = None
     encrypted_content: str | None = None
@@ -44,7 +44,7 @@ class _Response(Struct):
 
 class _Event(Struct):
     type: str = ""
-    delta: Any = ""
+    delta: str | None = None
     item: _Item = field(default_factory=_Item)
     response: _Response = field(default_factory=_Response)
     error: Any = None
@@ -58,32 +58,31 @@ class ResponsesReader(Reader):
         self._calls: list[RawCall] = []
         self._slots: list[Slot] = []
         self._last: _Response | None = None
-        self._refusal = ""
+        self._refusal: list[str] = []
 
     def feed(self, data: bytes) -> Iterator[Chunk]:
-        if data == b"[DONE]":
-            return
         event = decode(data, _Event, self._source)
         if event.error or event.type in ("error", "response.failed"):
             error = event.error or event.response.error or {"code": event.code, "message": event.message}
             raise fault_in_stream(self._target, error)
         match event.type.removeprefix("response."):
             case "output_text.delta":
-                yield Text(str(event.delta))
+                yield Text(event.delta or "")
             case "reasoning_summary_text.delta" | "reasoning_text.delta":
-                yield Reasoning(str(event.delta))
+                yield Reasoning(event.delta or "")
             case "reasoning_summary_part.done":
                 yield Reasoning("\n\n")
             case "refusal.delta":
-                self._refusal += str(event.delta)
+                self._refusal.append(event.delta or "")
             case "output_item.done":
                 self._add(event.item)
             case "completed" | "incomplete":
-                self._last = event.response
+                self._last, self.has_ended = event.response, True
 
     def _add(self, item: _Item) -> None:
         if item.type == "function_call":
-            self._calls.append(RawCall(item.name, str(item.arguments)))
+            arguments = item.arguments or ""
+            self._calls.append(RawCall(item.name, arguments if isinstance(arguments, str) else json_text(arguments)))
             self._slots.append(Slot("call"))
         elif item.type == "message":
             self._slots.append(Slot("text", given({"phase": item.phase})))
@@ -96,7 +95,7 @@ class ResponsesReader(Reader):
             raise self._stopped_short()
         reason = (self._last.incomplete_details or {}).get("reason")
         if self._refusal or reason == "content_filter":
-            raise declined(self._target, self._refusal or str(reason))
+            raise declined(self._target, "".join(self._refusal) or str(reason))
         yield from self._calls
         usage = Usage()
         if used := self._last.usage:

@@ -10,12 +10,12 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 
 from omni.config.bundled import prompt
-from omni.core.errors import ConfigError, PassingError
+from omni.core.errors import ConfigError, PassingError, ProviderError
 from omni.core.messages import AssistantMessage, Image, Json, Message
 from omni.core.provider import Chunk, ModelInfo, Request, Think
 from omni.providers import outgoing
 from omni.providers.faults import Rejected, accepted, query
-from omni.providers.http import Endpoint, Response
+from omni.providers.http import MAX_LINE_BYTES, Endpoint, Response
 from omni.providers.rows import Target
 
 # No table knows every server, so these are learned from how it refuses a request. The first that fits is tried.
@@ -30,11 +30,14 @@ _QUIRKS = {
 }
 _BAD_REPLAY = r"signature|encrypted|of type 'reasoning'|thinking.*cannot be modified"
 _BAD_IMAGE = r"image|multi-?modal|vision"
+_SSE_FIELD = re.compile(rb"([\w-]*+)(?::|$)")
 _limits: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 
 
 class Reader(ABC):
     """Turns the events of one reply into chunks."""
+
+    has_ended = False  # the wire's last event has come
 
     def __init__(self, target: Target, info: ModelInfo) -> None:
         self._target, self._info = target, info
@@ -143,24 +146,50 @@ class HttpWire(Wire):
         self._endpoint = endpoint
 
     async def _post(self, path: str, body: Json, reader: Reader) -> AsyncGenerator[Chunk, None]:
-        async with accepted(self._target, self._endpoint, path, outgoing.given(body)) as response:
-            async for data in self._events(response):
-                for chunk in reader.feed(data):
-                    yield chunk
-        for chunk in reader.end():
-            yield chunk
+        try:
+            async with (
+                accepted(self._target, self._endpoint, path, outgoing.given(body)) as response,
+                aclosing(self._events(response)) as events,
+            ):
+                async for data in events:
+                    if data == b"[DONE]":
+                        reader.has_ended = True
+                    else:
+                        for chunk in reader.feed(data):
+                            yield chunk
+                    if reader.has_ended:
+                        break
+                await response.finish()
+            for chunk in reader.end():
+                yield chunk
+        except RecursionError:
+            raise PassingError(f"The reply from {self._endpoint.url} is nested too deeply.") from None
 
     async def _events(self, response: Response) -> AsyncGenerator[bytes, None]:
-        """Every server puts one JSON value on one line. llama.cpp has an `error` field of its own."""
-        if "json" in response.headers.get("content-type", ""):  # it ignored `stream`
-            yield await response.read()
-            return
+        """Server-sent events, each with one JSON value on one line.
+
+        Other lines make a value of their own, so that none is lost unnoticed: an error in mid-stream, the whole reply
+        of a server that ignores `stream`, or damage.
+        """
+        bare = bytearray()
         async for line in response.lines():
-            field, _, value = line.partition(b":")
-            if field == b"data" and value.strip():
-                yield value.strip()
-            elif field == b"error":
-                yield b'{"error":%b}' % value
+            field = _SSE_FIELD.match(line := line.removeprefix(b"\xef\xbb\xbf"))
+            if field and field[1] == b"data":
+                if bare:
+                    yield bytes(bare)
+                    bare.clear()
+                if data := line[5:].strip():
+                    yield data
+            elif field and field[1] == b"error":  # llama.cpp's own
+                yield b'{"error":%b}' % line[6:]
+            elif line.strip() and not field:
+                bare += line + b"\n"
+                if len(bare) > MAX_LINE_BYTES:
+                    raise ProviderError(
+                        f"{self._endpoint.url} sent over {MAX_LINE_BYTES:,} bytes with no event in them."
+                    )
+        if bare:
+            yield bytes(bare)
 
     async def check(self) -> None:
         await query(self._target, self._endpoint, "/models", object)
