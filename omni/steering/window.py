@@ -16,6 +16,8 @@ from omni.engine import Hook, Step, Stop, Turn
 MAX_REPLY_TOKENS = 16_000
 # Shares of the room for a prompt. Each rewrite costs the server its cache, so one frees enough for many steps.
 RECENT, ONE_RESULT, MASKING_SUFFICES, USERS_WORDS, SUMMARY = 0.25, 0.3, 0.72, 0.25, 0.1
+PLAN = 0.6  # of the room for messages; a longer plan would leave none for the work
+LEAST_RATIO, MOST_RATIO = 1.5, 4.5  # bytes for a token
 MAX_OVERFLOWS = 4  # in a row
 MAX_FRUITLESS = 2  # in a row
 AFTER_REFUSAL = 0.85  # of a request that the server found too large
@@ -52,14 +54,14 @@ class Window(Hook):
             room = self.room(turn)
         turn.engine.executor.room = int(room * ONE_RESULT)
         if used > room:
+            if self._system_size(turn) > self.size(turn) * MOST_RATIO:  # some servers would cut it without a word
+                return Stop("error", self._too_small(turn))
             await self._shrink(turn, room)
             used = self._used(turn)
         elif not self._overflows:
             self._fruitless = 0
         if self._fruitless >= MAX_FRUITLESS:
-            return Stop(
-                "unfinished", f"A window of {self.size(turn):,} tokens cannot hold even one step. Raise --context."
-            )
+            return Stop("unfinished", self._too_small(turn))
         self._sent = used, turn.own_input, turn.history.estimated
         return None
 
@@ -67,7 +69,7 @@ class Window(Hook):
         self._overflows = 0
         sent, counted = self._sent[0], turn.own_input - self._sent[1]
         if sent and counted and turn.history.estimated == self._sent[2]:
-            self._ratio, self._is_calibrated = min(max(sent / counted, 1.5), 4.5), True
+            self._ratio, self._is_calibrated = min(max(sent / counted, LEAST_RATIO), MOST_RATIO), True
             if sent / counted > 10 and counted > 1000 and not self._has_warned:
                 self._has_warned = True
                 text = f"The server counted only {counted:,} tokens of about {sent // 4:,}."
@@ -94,6 +96,8 @@ class Window(Hook):
             await self._shrink(turn, self.room(turn))
         if self._used(turn) >= refused:
             self._ceiling = ceiling
+            if self._is_crowded(turn):
+                raise ProviderError(self._too_small(turn)) from error
             return False
         turn.emit(Notice(f"The server's window was full. Going on as if it holds {self.size(turn):,} tokens."))
         return True
@@ -121,6 +125,26 @@ class Window(Hook):
         size = self.size(turn)
         return int((size - _reply_tokens(size)) * self._ratio)
 
+    def _system_size(self, turn: Turn) -> int:
+        request = turn.engine.driver.next_request(turn)
+        return len(request.system.encode()) if request else 0
+
+    def _is_crowded(self, turn: Turn) -> bool:
+        """By the system prompt, which is never shortened."""
+        return self._system_size(turn) > self.room(turn) / 2
+
+    def _too_small(self, turn: Turn) -> str:
+        problem = f"A window of {self.size(turn):,} tokens cannot hold even one step."
+        if not self._is_crowded(turn):
+            return f"{problem} Raise --context."
+        return (
+            f"{problem} The system prompt takes about {self._system_size(turn) / self._ratio:,.0f}, with AGENTS.md "
+            "and the systemPrompt setting. Shorten those and start Omni again, or raise --context."
+        )
+
+    def _plan(self, turn: Turn, room: int) -> str:
+        return clip(turn.history.plan, int(self._room_for_messages(turn, room) * PLAN))
+
     def _room_for_messages(self, turn: Turn, room: int) -> int:
         fixed = max(self._used(turn) - sum(map(size_of, turn.history.messages)), 0)
         return max(room - fixed, room // 4)
@@ -138,8 +162,9 @@ class Window(Hook):
         from omni.context.tokens import count_tokens
 
         self._is_calibrated = True
-        if tokens := await asyncio.to_thread(count_tokens, transcript(turn.history.messages, used)):
-            self._ratio = min(len(transcript(turn.history.messages, used).encode()) / tokens * 0.9, 4.5)
+        sample = transcript(turn.history.messages, used)
+        if tokens := await asyncio.to_thread(count_tokens, sample):
+            self._ratio = min(len(sample.encode()) / tokens * 0.9, MOST_RATIO)
 
     async def _shrink(self, turn: Turn, room: int) -> None:
         """Gives up the least useful thing first, until there is room."""
@@ -152,7 +177,7 @@ class Window(Hook):
             await self._summarise_steps(turn, start, room)
         # Masking what the model has not yet read wastes the step that fetched it.
         is_fruitless = self._used(turn) > room and self._mask(turn, len(history.messages))
-        must_stay = len("".join([*self._own_words(turn), history.plan]).encode())
+        must_stay = len("".join([*self._own_words(turn), self._plan(turn, room)]).encode())
         if self._used(turn) > room and sum(map(size_of, history.messages)) - must_stay > room * RECENT:
             # A long last answer, or an earlier prompt that never fitted, would fail every request from now on.
             is_fruitless = is_fruitless or isinstance(history.messages[-1], ToolMessage)
@@ -183,9 +208,12 @@ class Window(Hook):
             kept = kept[: found + 2]
             said.pop()
         words = _as_fit(said[:earlier], int(self._room_for_messages(turn, room) * USERS_WORDS)) + said[earlier:]
+        if (plan := self._plan(turn, room)) != history.plan:
+            text = "The plan is too long for the window, so its middle is left out. Raise --context to keep all of it."
+            turn.emit(Notice(text, "warning"))
         parts = {
             "said": "\n\n".join(words),
-            "plan": history.plan,
+            "plan": plan,
             "changed": clip(", ".join(history.changed), int(room * SUMMARY)),
             "summary": clip(await self._summary(turn, before, room), int(room * SUMMARY)),
             "undone": clip("\n".join(history.undo_notes), int(room * SUMMARY)),

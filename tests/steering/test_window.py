@@ -250,3 +250,29 @@ async def test_compact_says_when_the_cost_limit_stops_it(omni, server):
     async with omni.session(max_cost=5, **server.openai_options) as chat:
         await chat.say(TASK)
         assert "--max-cost" in (await chat.say("/compact")).said and len(server.chats) == 2
+
+
+@pytest.mark.parametrize(("words", "requests"), [(6000, 0), (3200, 1)])
+async def test_instructions_larger_than_the_window_are_named_as_the_cause(omni, server, words, requests):
+    strict(server, [])
+    omni.write("AGENTS.md", "rule " * words)
+    end = (await run(omni, server)).end
+    assert end.status == "error" and "AGENTS.md" in end.reason and len(server.chats) == requests
+
+
+async def test_a_plan_larger_than_the_window_keeps_its_two_ends(omni, server):
+    strict(server, [Reply(" ".join(f"Do part {n} of the work." for n in range(1, 1000)))])
+    async with omni.session(mode="plan", context=WINDOW, **server.openai_options) as chat:
+        await chat.say("Make a plan.")
+        await chat.say("/auto")
+        events = await chat.say("Carry it out.")
+    assert events.end.status == "done" and "plan is too long" in events.said
+    assert "Do part 1 of" in server.chats[-1].text and "Do part 999 of" in server.chats[-1].text
+
+
+async def test_shrinking_that_never_helps_stops_the_turn(omni, server):
+    omni.write("a.txt", "plain words\n" * 100)
+    server.script(*(counted(call("read_file", path="a.txt", offset=n)) for n in range(1, 30)))
+    events = await run(omni, server, "word " * 4000)
+    assert events.end.status == "unfinished" and "cannot hold even one step" in events.end.reason
+    assert len(events.results) < 5
