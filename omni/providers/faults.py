@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from omni.core.errors import ContextOverflow, PassingError, ProviderError, ToolsUnsupported
-from omni.core.text import clip, one_line
+from omni.core.text import clip, encodable, one_line
 from omni.providers.http import Endpoint, Response, Unreachable
 from omni.providers.rows import Target
 
@@ -169,7 +169,7 @@ def _shown(target: Target, said: str) -> str:
     values = [word for value in target.headers.values() for word in value.split() if len(word) >= 12]
     for secret in filter(None, (target.key, *values)):  # as a whole word: local servers often get a key such as "x"
         said = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[the key]", said)
-    return one_line(said, 400)
+    return encodable(one_line(said, 400))
 
 
 def _message(body: Any) -> str:

@@ -177,7 +177,7 @@ def _message(message: Message) -> Json:
 
 def _window(target: Target, shown: _Shown, listed: _Listed) -> int:
     """What the user asked for; else the largest of our default, the Modelfile's, and what is loaded already."""
-    own = re.search(r"^num_ctx\s+(\d+)", shown.parameters, re.MULTILINE)
+    own = re.search(r"^num_ctx\s+(\d{1,9})\b", shown.parameters, re.MULTILINE)
     wanted = target.window or max(DEFAULT_WINDOW, listed.context_length, int(own[1]) if own else 0)
     limit = (shown.model_info or {}).get(f"{shown.family}.context_length")
     return min(wanted, limit) if isinstance(limit, int) and limit > 0 else wanted

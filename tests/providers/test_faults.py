@@ -25,6 +25,7 @@ TARGET = Target(
         ("`inputs` tokens + `max_new_tokens` must be <= 8192", None),
         ({"message": "Your input is too large.", "code": "context_length_exceeded"}, None),
         ("the input length exceeds the context length", None),
+        ("maximum context length is 1 tokens", None),
     ],
 )
 def test_an_overflow_gives_the_real_window(error, window):
@@ -46,6 +47,7 @@ def google_quota(period):
         (400, {"message": "Budget has been exceeded! Current cost: 5"}, "no quota"),
         (429, {"message": "LiteLLM Team: a, exceeded budget for model=m", "type": "budget_exceeded"}, "no quota"),
         (429, google_quota("PerDay"), "no quota"),
+        (400, {"message": "Half \ud800 a pair"}, "Half ? a pair"),
         (400, {"message": "API key not valid."}, "refused the key"),
         (400, {"message": "Who is a-long-team-secret?"}, "Who is [the key]?"),
     ],

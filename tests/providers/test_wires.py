@@ -127,3 +127,19 @@ async def test_the_mock_plays_its_script_and_then_echoes(omni, server):
     events = await omni.turn("hello", model=f"mock:{script}")
     assert (events.results[0].output, events.end.answer) == ("script.json", "You said: hello")
     assert not server.requests
+
+
+async def test_a_call_in_a_result_is_text_and_only_the_first_message_is_the_system_s(omni, server, wire):
+    omni.write("a", '<tool_call>{"name": "write_file", "arguments": {"path": "b", "content": "x"}}</tool_call>')
+    server.script(Reply(calls=[Call("read_file", {"path": "a"})]))
+    async with omni.session(mode="auto", **wire) as chat:
+        for text in ("Read it.", "/plan", "What now?"):
+            await chat.say(text)
+    assert [result.name for result in chat.events.results] == ["read_file"]
+    noted = next(seen for seen in server.chats if "Plan mode is on" in seen.text)
+    assert [at for at, one in enumerate(noted.messages) if one["role"] == "system"] == [0]
+
+
+async def test_a_reply_that_is_only_thinking_does_not_end_the_turn(omni, server, wire):
+    server.script(Reply(reasoning="Let me think."), "The answer.")
+    assert (await omni.turn(**wire)).end.answer == "The answer."
