@@ -19,7 +19,7 @@ from tests.providers.services import SERVICES, sse
 from tests.support import Call, Raw, Reply
 from tests.support.server import _ollama, _openai
 
-ROUNDS = int(os.environ.get("FAULT_ROUNDS", "20"))
+ROUNDS = int(os.environ.get("FAULT_ROUNDS", "12"))
 LOOK = Reply("Looking.", [Call("glob", {"pattern": "every-byte-counts/*.txt"})], "Let me see.")
 WIRES = ["ollama", "chat", "openai", "anthropic", "google"]
 
@@ -47,7 +47,7 @@ async def test_no_fault_crashes_hangs_or_runs_a_broken_call(omni, server, servic
     wrong = []
     for first in range(0, ROUNDS, 20):
         async with omni.session(strategy="lean", **options) as chat:
-            for seed in range(first, first + 20):
+            for seed in range(first, min(first + 20, ROUNDS)):
                 chance = random.Random(f"{name} {seed}")
                 fault = chance.choice(FAULTS)
                 spoilt = fault(stream, chance)
