@@ -30,11 +30,12 @@ def main(arguments: list[str]) -> int:
     setup = load_setup(options_from(namespace))
     if not namespace.verb:
         return run_stoppably(_improve(setup, namespace))
-    print(printable(_from_journal(Journal(setup.paths.journal), namespace)))
+    print(printable(_from_journal(setup, namespace)))
     return 0
 
 
-def _from_journal(journal: Journal, namespace: argparse.Namespace) -> str:
+def _from_journal(setup: Setup, namespace: argparse.Namespace) -> str:
+    journal, configured = Journal(setup.paths.journal), setup.settings.policy
     labels, name = {one.model for one in journal.entries()}, namespace.model
     model = name and next((label for label in labels if name in (label, label.partition(":")[2])), name)
     fragment, reason = [*map(encodable, namespace.words), "", ""][:2]
@@ -42,10 +43,10 @@ def _from_journal(journal: Journal, namespace: argparse.Namespace) -> str:
         case "explain":
             return history.explain(journal, model, fragment)
         case "rollback":
-            return history.roll_back(journal, model)
+            return history.roll_back(journal, model, configured)
         case "quarantine":
             return history.quarantine(journal, model, fragment, reason)
-    return history.history(journal, model)
+    return history.history(journal, model, configured)
 
 
 async def _improve(setup: Setup, namespace: argparse.Namespace) -> int:

@@ -5,15 +5,16 @@ import time
 from msgspec.structs import replace
 
 from omni.core.errors import UsageError
+from omni.core.policy import Policy
 from omni.core.text import columns, one_line
 from omni.store.journal import Entry, Journal, standing
 
 
-def history(journal: Journal, model: str | None) -> str:
+def history(journal: Journal, model: str | None, configured: Policy) -> str:
     entries = journal.entries(model)
-    standing_now = [standing([one for one in entries if one.model == name])[-1:] for name in {e.model for e in entries}]
+    tops = _tops(entries, configured)
     rows: list[tuple[str, ...]] = [
-        (_when(one), one.id, one.model, one.verdict + ", standing" * ([one] in standing_now), one_line(one.change, 70))
+        (_when(one), one.id, one.model, one.verdict + ", standing" * (one in tops), one_line(one.change, 70))
         for one in entries
     ]
     return columns(rows) or "Nothing has been tried yet. `omni improve` starts."
@@ -34,12 +35,11 @@ def explain(journal: Journal, model: str | None, fragment: str) -> str:
     return "\n\n".join(parts)
 
 
-def roll_back(journal: Journal, model: str | None) -> str:
-    entries = journal.entries(model)
-    tops = [top for name in {one.model for one in entries} for top in standing(journal.entries(name))[-1:]]
+def roll_back(journal: Journal, model: str | None, configured: Policy) -> str:
+    tops = _tops(journal.entries(model), configured)
     if len(tops) != 1:
         which = f"Give --model: {', '.join(sorted(one.model for one in tops))}."
-        raise UsageError(which if tops else "No promoted policy is standing.")
+        raise UsageError(which if tops else "No promoted policy is standing under this config's `policy`.")
     journal.add(replace(tops[0], verdict="rolled back", reasons=("You rolled it back.",), trials=()))
     return f"Rolled back {tops[0].id} ({tops[0].change}). {tops[0].model} has the policy from before it."
 
@@ -49,6 +49,12 @@ def quarantine(journal: Journal, model: str | None, fragment: str, reason: str) 
     for entry in latest.values():
         journal.add(replace(entry, verdict="quarantined", reasons=(reason or "You quarantined it.",), trials=()))
     return f"Quarantined {entry.id} for {', '.join(latest)}: it is not used, and will not be proposed again."
+
+
+def _tops(entries: list[Entry], configured: Policy) -> list[Entry]:
+    """Each model's latest promotion that has not been taken back, nor lapsed with a change of the config."""
+    models = (standing([one for one in entries if one.model == name]) for name in {one.model for one in entries})
+    return [*{one.model: one for own in models for one in own if one.configured == configured.id}.values()]
 
 
 def _about(journal: Journal, model: str | None, fragment: str) -> list[Entry]:

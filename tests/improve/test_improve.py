@@ -20,7 +20,7 @@ CONFIGURED = {"strategy": "lean", "attempts": 1}
 
 @pytest.fixture
 def journal(omni):
-    omni.configure(policy=CONFIGURED, enableReactFallback=False)
+    omni.configure(policy=CONFIGURED)
     (omni.home / "trials").mkdir()
     return Journal(setup_of(omni).paths.journal)
 
@@ -107,7 +107,7 @@ async def test_a_promotion_lapses_with_the_config_and_a_quarantine_is_for_good(o
     verdicts, _ = await improve(omni, cool)
     omni.configure(policy={"strategy": "full"})
     assert await temperature(omni) is None
-    omni.configure(policy=CONFIGURED, enableReactFallback=False)
+    omni.configure(policy=CONFIGURED)
     assert await temperature(omni) == 0.2
     history.quarantine(journal, None, verdicts[-1].id, "Too terse.")
     assert await temperature(omni) is None and "Too terse." in history.explain(journal, None, verdicts[-1].id)

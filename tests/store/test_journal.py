@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from omni.core.errors import StorageError
+from omni.core.errors import StorageError, UsageError
 from omni.core.policy import Policy
 from omni.improve import history
 from omni.store.journal import Entry, Journal, in_force
@@ -35,8 +35,18 @@ def test_new_weights_end_a_promotion(journal):
 
 def test_rollback_goes_one_step_back(journal):
     journal.add(promotion(BRIEF, COOL))
-    history.roll_back(journal, None)
+    history.roll_back(journal, None, USUAL)
     assert used(journal) == COOL
+
+
+def test_rollback_passes_over_a_promotion_that_lapsed_with_the_config(journal):
+    lean = Policy(strategy="lean")
+    journal.add(promotion(BRIEF, lean, lean))
+    assert ["standing" in line for line in history.history(journal, None, USUAL).split("\n")] == [True, False]
+    history.roll_back(journal, None, USUAL)
+    assert used(journal) is None and used(journal, lean) == BRIEF
+    with pytest.raises(UsageError, match="No promoted policy"):
+        history.roll_back(journal, None, USUAL)
 
 
 def test_quarantine_takes_what_was_built_on_it(journal):
