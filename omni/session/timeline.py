@@ -6,6 +6,8 @@ from omni.core import events as ev
 from omni.core.changes import FileChange, net_changes, same
 from omni.core.text import count
 
+_CHANGING_TOOLS = ("bash", "write_file", "edit", "multi_edit", "mcp__")  # how their names start
+
 
 class PastTurn(Struct):
     number: int  # from 1, among the prompts that the conversation now holds
@@ -27,7 +29,8 @@ class Timeline:
         self.turns: list[PastTurn] = []
         self.undone: list[PastTurn] = []  # the latest undo last, until new work makes a redo senseless
         self._project = ""
-        self._running: set[str] = set()
+        self._is_in_turn = False
+        self._running: set[str] = set()  # tools by name, since the harness's calls end with no id; and subagents
         self._set_aside: tuple[FileChange, ...] = ()
         self.was_cut_short = False  # Omni died with the last turn's work set aside, so a redo is needed
 
@@ -51,31 +54,36 @@ class Timeline:
                 self.was_cut_short = False
                 self.apply(event)
             case ev.TurnEnd():
-                self._set_aside = ()
+                self._set_aside, self._is_in_turn = (), False
             case ev.TurnStart():
+                self._is_in_turn = True
+                self._running.clear()
                 self.turns.append(PastTurn(len(self.turns) + 1, event.prompt, self._project))
             case ev.ToolStart() if self.turns and "command" in event.arguments and not event.by_user:
                 self.turns[-1].ran_commands = True
-                self._running.add(event.id)
-            case ev.ToolResult():
-                self._running.discard(event.id)
+            case ev.Permission(allowed=True) if event.name.startswith(_CHANGING_TOOLS):
+                self._running.add(event.name)
+            case ev.ChildStart():
+                self._running.add(event.child)
+            case ev.ToolResult(name=ended) | ev.HarnessCall(name=ended) | ev.ChildEnd(child=ended):
+                self._running.discard(ended)
             case ev.FilesChanged() if self.turns:
                 self.turns[-1].changes += event.changes
                 self.turns[-1].has_gap |= event.unwatched
                 self._set_aside = event.changes * event.set_aside
                 self.undone.clear()
-            case ev.FilesUndone() if event.turn <= len(self.turns):
+            case ev.FilesUndone() if 0 < event.turn <= len(self.turns):
                 self._undo(self.turns[event.turn - 1], event)
             case ev.Rewound():
                 del self.turns[event.turn - 1 :]
                 self.undone = [one for one in self.undone if one.number < event.turn]
 
     def close(self) -> None:
-        """The process that ran the last turn has ended. A command that it never saw finish was not recorded."""
-        if self._running and self.turns:
+        """The process that ran the last turn has ended. What it never saw finish may have changed files unseen."""
+        if self._is_in_turn and self._running and self.turns:
             self.turns[-1].has_gap = True
-        self._running.clear()
-        if taken_back := self._set_aside:
+        self._is_in_turn = False
+        if self.turns and (taken_back := self._set_aside):
             turn = self.turns[-1]
             del turn.changes[-len(taken_back) :]
             self._undo(turn, ev.FilesUndone(turn.number, taken_back))

@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from omni.core.events import ChildStart, Permission, TurnStart
+from omni.store.trace import Trace
 from tests.support import Lifeline, call, until
 
 
@@ -119,3 +121,15 @@ async def test_work_that_was_set_aside_when_omni_died_can_be_redone(omni, server
     assert omni.read("a.txt") == "old"
     assert omni.run("undo", "--redo").code == 0 and omni.read("a.txt") == "new"
     assert omni.run("undo").code == 0 and omni.read("a.txt") == "old"
+
+
+@pytest.mark.parametrize("killed_in", [Permission("2", "write_file", True, ""), ChildStart("c", "2", "helper", "Go.")])
+async def test_a_kill_in_the_middle_of_a_write_or_of_a_subagent_is_said(omni, killed_in):
+    await omni.tool("write_file", path="a.txt", content="a")
+    trace = Trace(omni.traces[0])
+    trace.resume()
+    trace.append(TurnStart("more"))
+    trace.append(killed_in)
+    trace.flush()
+    trace.close()
+    assert "no snapshot" in omni.run("undo").out and omni.read("a.txt") == "a"
