@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import aclosing, suppress
 from hashlib import sha256
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -21,7 +22,6 @@ from omni.improve.copies import session_in_copy
 from omni.improve.judging import fault_in, is_solved
 from omni.improve.tasks import Task, files_under
 from omni.session.session import Session
-from omni.session.setup import Setup
 from omni.store.outcomes import outcomes
 from omni.store.trace import read_trace
 
@@ -72,7 +72,7 @@ class Bench:
         self.session, self.setup, self.budget, self.tell = session, session.setup, budget, tell
         self.model: ModelInfo = session.engine.provider.info
         self._seconds, self._path = task_seconds, self.setup.paths.trials / "results.jsonl"
-        self._known = _read_results(self.setup)
+        self._known = _read_results(self._path)
         self._usable: dict[str, bool] = {}
         self._told: set[str] = set()
         self._is_warm, self._errors = False, 0
@@ -154,8 +154,9 @@ class Bench:
                 left = dict(files_under(session.setup.paths.project))
             except (ToolError, OSError):
                 left = files
-        records = read_trace(session.setup.paths.traces / f"{session.id}.jsonl").records
-        turn = outcomes(records)[0]
+        records = read_trace(trace := session.setup.paths.traces / f"{session.id}.jsonl").records
+        if not ((turn := next(iter(outcomes(records)), None)) and turn.status):
+            raise StorageError(f"Cannot save a trial to {trace}. Free some space, and run it again.")
         self.budget.charge(turn.cost)
         if turn.status != "done":
             self.budget.require_money()  # if that cut it short, it is no evidence
@@ -185,11 +186,11 @@ class Bench:
                 raise StorageError(f"Cannot save {self._path}: {error.strerror}.") from error
 
 
-def _read_results(setup: Setup) -> dict[str, Result]:
+def _read_results(path: Path) -> dict[str, Result]:
     known = {}
-    with suppress(FileNotFoundError), (setup.paths.trials / "results.jsonl").open("rb") as file:
+    with suppress(FileNotFoundError), path.open("rb") as file:
         for line in file:
-            with suppress(msgspec.DecodeError, UnicodeError):  # torn by a crash
+            with suppress(msgspec.DecodeError, UnicodeError, RecursionError):  # torn by a crash
                 result = msgspec.json.decode(line, type=Result)
                 known[result.key] = result
     return known
