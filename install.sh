@@ -15,6 +15,8 @@ Installs Omni, or upgrades it in place. Needs Python 3.11 or later, and uses uv 
 
   OMNI_HOME         where to install (default ~/.omni)
   OMNI_SOURCE       a checkout, a wheel or a git URL (default: the checkout that holds this script)
+
+Packages listed in OMNI_HOME/packages.txt, such as plugins, are installed beside Omni each time.
 END
 }
 
@@ -35,7 +37,7 @@ absolute() {
 # Sets $python. Without uv, it must also be able to make a venv with pip in it.
 find_python() {
     without_venv=
-    for python in python3 python3.14 python3.13 python3.12 python3.11 python; do
+    for python in python3 python3.15 python3.14 python3.13 python3.12 python3.11 python; do
         python=$("$python" -Ic 'import sys; sys.version_info >= (3, 11) and print(sys.executable)' 2>/dev/null) || continue
         [ -n "$python" ] || continue
         if has uv || "$python" -Ic 'import ensurepip, venv' 2>/dev/null; then return; fi
@@ -52,7 +54,13 @@ find_python() {
 
 # Sets $url. It is never a bare name, which would fetch whatever a registry holds under it.
 find_source() {
-    origin=${OMNI_SOURCE:-$(dirname -- "$0")}
+    origin=${OMNI_SOURCE:-}
+    if [ -z "$origin" ]; then
+        # Piped into a shell, $0 names the shell, and the current folder is not to be taken for the source.
+        grep -qsF -- "$MARK" "$0" ||
+            fail "OMNI_SOURCE is not set. A piped install needs it: set it to a checkout, a wheel or a git URL."
+        origin=$(dirname -- "$0")
+    fi
     case $origin in
         git+*://* | *://*.whl | *://*.tar.gz | *://*.zip) url=$origin ;;
         *://*) url=git+$origin ;;
@@ -64,20 +72,25 @@ find_source() {
             url=$("$python" -Ic 'import pathlib, sys; print(pathlib.Path(sys.argv[1]).resolve().as_uri())' "$origin")
             ;;
     esac
+    # The pip that comes with Python 3.11 refuses a git URL that has no host.
+    case $url in git+file:///*) url=git+file://localhost/${url#git+file:///} ;; esac
 }
 
 make_venv() {
     if has uv; then uv venv --quiet --no-project --python "$python" "$venv"; else "$python" -Im venv "$venv"; fi
 }
 
-install_package() {
+# One resolution for Omni and the user's packages, so that a plugin which requires Omni gets this one.
+install_package() (
+    cd "$home" || exit
+    if [ -f packages.txt ]; then set -- --requirement packages.txt "$1"; fi
     if has uv; then
         # uv would otherwise reuse its last build of the same version.
-        uv pip install --quiet --python "$venv/bin/python" --compile-bytecode --refresh-package omni-harness "$1"
+        uv pip install --quiet --python "$venv/bin/python" --compile-bytecode --refresh-package omni-harness "$@"
     else
-        "$venv/bin/python" -Im pip install --quiet --disable-pip-version-check --compile "$1"
+        "$venv/bin/python" -Im pip install --quiet --disable-pip-version-check --compile "$@"
     fi
-}
+)
 
 # Each install gets a new venv, and the command is pointed at it only once it runs.
 install_program() {
@@ -163,33 +176,38 @@ uninstall() {
     [ ! -d "$home" ] || say "Your settings and conversations are still in $home."
 }
 
-action=install
-modify_path=true
-for argument in "$@"; do
-    case $argument in
-        --uninstall) action=uninstall ;;
-        --no-modify-path) modify_path=false ;;
-        -h | --help) usage; exit ;;
-        *) warn "There is no option $argument. See install.sh --help."; exit 2 ;;
-    esac
-done
+main() {
+    action=install
+    modify_path=true
+    for argument in "$@"; do
+        case $argument in
+            --uninstall) action=uninstall ;;
+            --no-modify-path) modify_path=false ;;
+            -h | --help) usage; exit ;;
+            *) warn "There is no option $argument. See install.sh --help."; exit 2 ;;
+        esac
+    done
 
-home=$(absolute "${OMNI_HOME:-$HOME/.omni}")
-bin=$home/bin
-venvs=$home/venvs
-zshrc=${ZDOTDIR:-$HOME}/.zshrc
-fish_folder=${XDG_CONFIG_HOME:-$HOME/.config}/fish
-fish_file=$fish_folder/conf.d/omni.fish
+    home=$(absolute "${OMNI_HOME:-$HOME/.omni}")
+    bin=$home/bin
+    venvs=$home/venvs
+    zshrc=${ZDOTDIR:-$HOME}/.zshrc
+    fish_folder=${XDG_CONFIG_HOME:-$HOME/.config}/fish
+    fish_file=$fish_folder/conf.d/omni.fish
 
-if [ "$action" = uninstall ]; then
-    uninstall
-    exit
-fi
+    if [ "$action" = uninstall ]; then
+        uninstall
+        exit
+    fi
 
-find_python
-find_source
-install_program
-if "$modify_path"; then
-    wire_path
-    say "In a new terminal, start it with: omni"
-fi
+    find_python
+    find_source
+    install_program
+    if "$modify_path"; then
+        wire_path
+        say "In a new terminal, start it with: omni"
+    fi
+}
+
+# Piped into a shell, nothing runs until the whole script has arrived.
+main "$@"

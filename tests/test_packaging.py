@@ -1,24 +1,30 @@
-"""The installer, run against a stand-in for uv so that nothing is downloaded, and the texts that ship."""
+"""The installers, run against a stand-in for uv so that nothing is downloaded, and the texts that ship."""
 
 import ast
 import re
 import shutil
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
 
+from omni.providers.rows import ROWS
 from omni.tools import BUILT_IN
 
 ROOT = Path(__file__).resolve().parent.parent
+PWSH = shutil.which("pwsh")
+needs_powershell = pytest.mark.skipif(not PWSH, reason="PowerShell is not installed")
 UTILITIES = "cat chmod dirname grep ln mkdir mktemp mv readlink rm rmdir sed tail"
 FAKE_UV = r"""
 for last; do :; done
 case $1 in
-    venv) mkdir "$last/bin" ;;
+    venv) mkdir "$last/bin"; ln -s "${0%/*}/python3" "$last/bin/python" ;;
     pip)
         echo "$last" >>"$HOME/requested"
+        case $* in *"--requirement packages.txt"*) cat packages.txt >>"$HOME/requested" ;; esac
         case $last in *${REFUSE:-nothing-at-all}*) echo "no such wheel" >&2; exit 1 ;; esac
         while [ "$1" != --python ]; do shift; done
         printf '#!/bin/sh\n%s\n' "${PROGRAM:-echo omni 1}" >"${2%/*}/omni"
@@ -47,9 +53,17 @@ class Machine:
         (self.programs / name).write_text(f"#!/bin/sh\n{script}\n")
         (self.programs / name).chmod(0o755)
 
-    def sh(self, *arguments, **variables):
+    def run(self, *command, piped="", **variables):
         environment = {"HOME": str(self.home), "PATH": str(self.programs), **variables}
-        return subprocess.run(["/bin/sh", *arguments], env=environment, cwd=self.home, capture_output=True, text=True)
+        return subprocess.run(command, input=piped, env=environment, cwd=self.home, capture_output=True, text=True)
+
+    def sh(self, *arguments, **variables):
+        return self.run("/bin/sh", *arguments, **variables)
+
+    def install_ps1(self, *arguments, code=0, **variables):
+        finished = self.run(PWSH, "-NoProfile", "-File", ROOT / "install.ps1", *arguments, **variables)
+        assert finished.returncode == code, finished.stderr
+        return finished.stdout + finished.stderr
 
     def install(self, *arguments, code=0, **variables):
         finished = self.sh(ROOT / "install.sh", *arguments, **variables)
@@ -157,6 +171,7 @@ def test_uninstall_leaves_another_install_alone(machine):
         ("https://localhost/omni.git", "git+https://localhost/omni.git"),
         ("git+https://localhost/omni@v1", "git+https://localhost/omni@v1"),
         ("git@localhost:me/omni.git", "git+ssh://git@localhost/me/omni.git"),
+        ("file:///src/omni", "git+file://localhost/src/omni"),
         ("https://localhost/omni.whl", "https://localhost/omni.whl"),
     ],
 )
@@ -196,6 +211,82 @@ def test_unwritable_home_names_the_fix(machine):
 def test_unknown_option_does_nothing(machine):
     assert "--help" in machine.install("--unistall", code=2)
     assert not list(machine.home.iterdir())
+
+
+def test_upgrade_keeps_the_users_packages(machine):
+    machine.install()
+    (machine.state / "packages.txt").write_text("my-plugin\n")
+    machine.install()
+    assert machine.requested()[-1] == "my-plugin"
+
+
+def test_piped_needs_a_source_even_inside_a_checkout(machine):
+    script = (ROOT / "install.sh").read_text()
+    shutil.copy(ROOT / "pyproject.toml", machine.home)
+    assert "OMNI_SOURCE is not set" in machine.sh(piped=script).stderr
+    machine.sh(piped=script, OMNI_SOURCE=str(ROOT))
+    assert machine.version() == "omni 1"
+
+
+def test_a_download_that_is_cut_short_does_nothing(machine):
+    script = (ROOT / "install.sh").read_text()
+    machine.sh(piped=script[: script.rindex('if "$modify_path"')], OMNI_SOURCE=str(ROOT))
+    assert not list(machine.home.iterdir())
+
+
+@needs_powershell
+def test_powershell_installs_upgrades_and_uninstalls(machine):
+    assert "works without it" in machine.install_ps1(REFUSE="[[]ripgrep]")
+    (machine.state / "packages.txt").write_text("my-plugin\n")
+    for number in (2, 3):
+        machine.install_ps1("-NoModifyPath", PROGRAM=f"echo omni {number}")
+    assert machine.requested()[-2:] == [f"omni-harness[ripgrep] @ {ROOT.as_uri()}", "my-plugin"]
+    assert "unchanged" in machine.install_ps1(code=1, PROGRAM="exit 1")
+    assert machine.version() == "omni 3"
+    assert {machine.sh(one).stdout for one in machine.state.glob("venvs/*/bin/omni")} == {"omni 2\n", "omni 3\n"}
+    assert "still in" in machine.install_ps1("-Uninstall")
+    assert [path.name for path in machine.state.iterdir()] == ["packages.txt"]
+
+
+@needs_powershell
+def test_powershell_piped_needs_a_source_and_leaves_the_shell_as_it_was(machine):
+    attempt = "try { Get-Content -Raw $env:SCRIPT | Invoke-Expression } catch { $_.Exception.Message }"
+    command = f"{attempt}; $env:OMNI_SOURCE = 'git@localhost:me/omni.git'; {attempt}; $ErrorActionPreference"
+    shown = machine.run(PWSH, "-NoProfile", "-Command", command, SCRIPT=str(ROOT / "install.ps1")).stdout
+    assert "OMNI_SOURCE is not set" in shown
+    assert shown.endswith("Continue\n")
+    assert machine.requested() == ["omni-harness[ripgrep] @ git+ssh://git@localhost/me/omni.git"]
+
+
+@needs_powershell
+def test_powershell_never_installs_by_name(machine):
+    assert "OMNI_SOURCE" in machine.install_ps1(code=1, OMNI_SOURCE="omni-harness")
+    assert not machine.state.exists()
+
+
+def test_install_ps1_is_ascii_for_windows_powershell():
+    assert (ROOT / "install.ps1").read_bytes().isascii()
+
+
+def test_env_example_names_every_variable_and_sets_none(nodes):
+    text = (ROOT / ".env.example").read_text()
+    strings = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+    own = {one for one in strings if re.fullmatch("OMNI_[A-Z_]+", one)} - {"OMNI_COMMAND"}  # which Omni itself sets
+    providers = {name for row in ROWS.values() for name in (*row.key_variables, *row.url_variables)}
+    assert (own | providers) - set(re.findall(r"\w+", text)) == set()
+    assert all(line.startswith("#") for line in text.splitlines() if line)
+
+
+def test_the_dependencies_are_what_is_imported(nodes):
+    requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    declared = {re.match(r"[\w-]+", one)[0] for one in requirements}
+    modules = {name.name for node in nodes if isinstance(node, ast.Import) for name in node.names}
+    modules |= {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
+    modules = {one.partition(".")[0] for one in modules} - sys.stdlib_module_names - {"omni"}
+    owners = packages_distributions()
+    imported = {owners.get(one, [one])[0].lower().replace("_", "-") for one in modules}
+    loaded_by_name = {"litellm", "tree-sitter-javascript", "tree-sitter-python", "tree-sitter-typescript"}
+    assert declared == imported | loaded_by_name | {"websockets"}  # the protocol that uvicorn is told to use
 
 
 def test_pins_name_no_registry():
