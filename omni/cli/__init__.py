@@ -10,6 +10,7 @@ SUBCOMMANDS = {
     "acp": "serve an editor over the Agent Client Protocol",
     "agents": "list, show, create or run subagents",
     "backup": "save everything that Omni has stored to one file",
+    "completions": "print a completion script for bash, zsh, fish or PowerShell",
     "desktop": "open Omni in a window of its own",
     "doctor": "check the config, the model server and the state folder",
     "eval": "measure models on coding tasks",
