@@ -38,11 +38,12 @@ def run() -> None:
 
 def main(arguments: list[str]) -> int:
     from omni.core.errors import OmniError, UsageError
+    from omni.core.system import prepare_streams
     from omni.core.text import printable
 
-    sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    streams = (sys.stdout, sys.stderr)
+    sys.stdout, sys.stderr = (one or open(os.devnull, "w", encoding="utf-8") for one in streams)  # noqa: SIM115
+    prepare_streams()
     name, rest = (arguments[0], arguments[1:]) if arguments and arguments[0] in SUBCOMMANDS else ("chat", arguments)
     try:
         code: int = import_module(f"omni.cli.{name}").main(rest)

@@ -2,6 +2,7 @@
 
 import sys
 
+from omni.core.system import drop_typed
 from omni.core.text import revealed
 
 
@@ -9,8 +10,6 @@ def confirm(question: str) -> bool:
     """No, unless a person is there and says yes. What they typed before the question does not count."""
     if not (sys.stdin and sys.stdin.isatty()):
         return False
-    import termios
-
-    termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    drop_typed()
     print(f"{revealed(question)} [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

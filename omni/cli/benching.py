@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import gc
-import signal
 import sys
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
@@ -16,6 +15,7 @@ from msgspec.structs import replace
 from omni.cli.flags import add_run_flags, positive
 from omni.config.bundled import bundled
 from omni.core.errors import UsageError
+from omni.core.system import ending_signals, on_signal
 from omni.core.text import printable
 from omni.improve.tasks import Task, find_tasks
 from omni.improve.trials import Bench, Budget
@@ -55,8 +55,8 @@ def run_stoppably(work: Coroutine[Any, Any, Result]) -> Result:
 
     async def main() -> Result:
         task = asyncio.ensure_future(work)
-        for ending in (signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(ending, task.cancel)
+        for ending in ending_signals():
+            on_signal(ending, task.cancel)
         return await task
 
     gc.enable()

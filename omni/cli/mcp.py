@@ -2,10 +2,8 @@
 
 import argparse
 import asyncio
-import fcntl
 import gc
 import json
-import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -20,6 +18,7 @@ from omni.config.settings import McpServerSettings, read_config
 from omni.core.errors import ConfigError, StorageError, UsageError
 from omni.core.files import write_atomically
 from omni.core.messages import Json
+from omni.core.system import locked
 from omni.core.text import encodable, printable
 from omni.session.guarding import child_environment
 from omni.session.setup import Setup, load_setup
@@ -159,19 +158,14 @@ def _config_path(setup: Setup, in_project: bool) -> Path:
 @contextmanager
 def _changing_servers(path: Path, *, private: bool) -> Iterator[Json]:
     """Under a lock, so that two commands cannot lose each other's changes. A broken file raises, and stays as it is."""
-    folder = None
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        folder = os.open(path.parent, os.O_RDONLY)
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        values = read_config(path).values
-        yield values.setdefault("mcpServers", {})
-        text = json.dumps(values, indent=2, ensure_ascii=False) + "\n"
-        write_atomically(path, text.encode(), new_mode=0o600 if private else 0o666)
+        with locked(path.parent):
+            values = read_config(path).values
+            yield values.setdefault("mcpServers", {})
+            text = json.dumps(values, indent=2, ensure_ascii=False) + "\n"
+            write_atomically(path, text.encode(), new_mode=0o600 if private else 0o666)
     except UnicodeError:
         raise ConfigError(f"{path} holds text that is not valid Unicode. Correct it.") from None
     except OSError as error:
         raise StorageError(f"Cannot save {path}: {error.strerror}. Nothing in it was changed.") from error
-    finally:
-        if folder is not None:
-            os.close(folder)

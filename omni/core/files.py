@@ -1,22 +1,11 @@
 """Changing a file so that a crash, a full disk or another process loses nothing."""
 
-import fcntl
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Waits until no other Omni is changing a file in this folder. The file itself is replaced, so cannot be locked."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+from omni.core.system import copy_owner, replace_file
 
 
 def append_line(path: Path, data: bytes) -> int:
@@ -36,13 +25,12 @@ def write_atomically(path: Path, data: bytes, *, new_mode: int = 0o666) -> None:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, new_mode)) as file:
             with suppress(FileNotFoundError):
                 old = path.stat()
-                with suppress(PermissionError, AttributeError):
-                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                copy_owner(file.fileno(), old)
                 draft.chmod(stat.S_IMODE(old.st_mode))
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        replace_file(draft, path)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise

@@ -10,7 +10,8 @@ from typing import Generic, TypeVar
 import msgspec
 
 from omni.core.errors import StorageError
-from omni.core.files import locked, write_atomically
+from omni.core.files import write_atomically
+from omni.core.system import locked
 
 Shape = TypeVar("Shape")
 

@@ -202,7 +202,7 @@ class _Search:
         if not self._fence:
             return path
         real = os.path.realpath(path)
-        if not real.startswith(self._fence.rstrip("/") + "/"):
+        if not real.startswith(self._fence.rstrip(os.sep) + os.sep):
             raise _Refused("It is a link that leads out of the project. Put a copy in its place.")
         if real != path:
             from omni.safety.secrets import is_secret_path

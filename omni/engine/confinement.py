@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from omni.config.bundled import prompt
 from omni.core.errors import ToolError
 from omni.core.events import Notice, Permission, Question
-from omni.core.launch import Launch
 from omni.core.messages import ToolCall, new_id
+from omni.core.system import Launch
 from omni.core.text import encodable
 from omni.engine.approval import NO, YES
 from omni.engine.turn import Turn

@@ -10,8 +10,8 @@ import msgspec
 from omni.config.bundled import prompt
 from omni.core.errors import OmniError, ToolError
 from omni.core.events import HarnessCall, ToolDenied, ToolOutput, ToolResult, ToolStart
-from omni.core.launch import Launch
 from omni.core.messages import Image, ToolCall
+from omni.core.system import Launch
 from omni.core.text import clip, encodable
 from omni.core.tool import Effect
 from omni.engine.approval import Petition, Refused, permit

@@ -11,6 +11,7 @@ from omni.config.settings import PermissionSettings
 from omni.core.events import Mode
 from omni.core.messages import Json
 from omni.core.rules import Limits
+from omni.core.system import joined
 from omni.core.tool import Effect
 from omni.safety.approvals import Approvals
 from omni.safety.places import Places
@@ -151,7 +152,7 @@ class Gate:
             return f"{action.name} may hold secrets"
         if kind in ("personal", "system"):
             return f"{action.path} is outside the project"
-        as_named = self._places.kind(Path(os.path.normpath(self._places.project / action.name)))
+        as_named = self._places.kind(Path(os.path.normpath(joined(self._places.project.as_posix(), action.name))))
         if "protected" in (kind, as_named) and action.effect is not Effect.READ:
             return f"other programs run what {action.name} says"
         return ""

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from omni.core.system import is_personal
 from omni.safety.secrets import is_secret_path
 
 # Other programs run what these say, outside any sandbox and without asking.
@@ -35,9 +36,7 @@ class Places(Struct, frozen=True):
         if not path.is_relative_to(self.project):
             if is_secret_path(str(path)) or (path.parts[1:2] == ("proc",) and path.name == "environ"):
                 return "secret"
-            return (
-                "personal" if any(map(path.is_relative_to, (str(self.home), "/home", "/root", "/Users"))) else "system"
-            )
+            return "personal" if path.is_relative_to(self.home) or is_personal(path) else "system"
         name = path.relative_to(self.project).as_posix().lower()
         if is_secret_path(name):
             return "secret"

@@ -8,6 +8,7 @@ from omni.config.bundled import prompt
 from omni.core.errors import ToolError
 from omni.core.events import Event, Notice, ToolResult
 from omni.core.messages import ToolCall
+from omni.core.system import SHELL
 from omni.core.text import clip, encodable
 from omni.engine import Hook, Turn
 from omni.safety.gate import Gate
@@ -32,7 +33,7 @@ def standing_instructions(workspace: Workspace, own: str, emit: Callable[[Event]
 
 
 def system_prompt(workspace: Workspace, instructions: str) -> str:
-    base = prompt("system/full", project=workspace.root, platform=sys.platform)
+    base = prompt("system/full", project=workspace.root.as_posix(), platform=sys.platform, shell=SHELL)
     return encodable(f"{base}\n\n{instructions}".strip())
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from omni.core.errors import ToolError
 from omni.core.text import encodable
 from omni.session.slash import SlashCommand
 from omni.workspace import Workspace
@@ -79,7 +80,7 @@ class Completer:
             fitting = (one for one in inside if one.name.lower().startswith(begun.lower()))
             shown = sorted(one for one in fitting if begun or not one.name.startswith("."))[:MAX_OFFERED]
             return [encodable(f"{folder}/{one.name}{'/' * one.is_dir()}") for one in shown]
-        except OSError:
+        except (OSError, ToolError):
             return []
 
 

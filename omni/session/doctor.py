@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from omni.config.options import Options
 from omni.core.errors import OmniError, StorageError
+from omni.core.system import NO_BASH, find_bash
 from omni.providers.choice import ModelChooser
 from omni.safety.redaction import Redactor
 from omni.session.guarding import make_gate
@@ -40,7 +41,7 @@ async def examine(options: Options) -> AsyncIterator[Finding]:
         yield await _state(setup)
         yield await _model(setup)
         yield _sandbox(setup)
-    yield _program("bash", shutil.which("bash"), "error", "Commands cannot run. Install bash, and put it on PATH.")
+    yield _program("bash", find_bash(), "error", NO_BASH)
     yield _program("ripgrep", find_ripgrep(), "warning", "grep works, but slowly. Install ripgrep (rg) to speed it up.")
 
 

@@ -1,7 +1,6 @@
 """Getting from no model to one: what is at hand, downloading a model, and checking and saving a key."""
 
 import io
-import os
 import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, closing
@@ -13,7 +12,8 @@ from msgspec.structs import replace
 
 from omni.config.options import Options
 from omni.core.errors import ConfigError, OmniError, StorageError
-from omni.core.files import locked, write_atomically
+from omni.core.files import write_atomically
+from omni.core.system import locked, memory_bytes
 from omni.providers import ollama, pulling
 from omni.providers.choice import NO_MODEL, ModelChooser
 from omni.providers.http import Endpoint, Unreachable
@@ -74,10 +74,7 @@ def reason(why: str) -> str:
 
 
 def memory_gb() -> float:
-    try:
-        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    except (ValueError, OSError):
-        return 0
+    return memory_bytes() / 2**30
 
 
 class Guide:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from omni.config.settings import Settings
 from omni.core.events import Mode
+from omni.core.system import changed_at
 from omni.safety.approvals import Approvals
 from omni.safety.gate import Gate
 from omni.safety.places import Places
@@ -86,7 +87,7 @@ class _Surveyor:
 
     def _learn(self, secret: Path, workspace: Workspace) -> None:
         for path in secret.iterdir() if secret.is_dir() else [secret]:
-            if self._learnt.get(path) != (changed := path.lstat().st_ctime_ns):
+            if self._learnt.get(path) != (changed := changed_at(path.lstat())):
                 self._learnt[path] = changed
                 self._redactor.learn_file(workspace.own_text(str(path), MAX_SECRET_FILE_BYTES) or "")
 

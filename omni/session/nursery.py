@@ -13,6 +13,7 @@ from omni.config.bundled import prompt
 from omni.context import History
 from omni.core.events import Event, Notice, SessionStart, SessionState
 from omni.core.provider import Provider
+from omni.core.system import SHELL
 from omni.core.text import encodable
 from omni.definitions.kinds import Agent, Library
 from omni.engine import Engine, Executor, Hook
@@ -98,7 +99,8 @@ class Nursery(Struct, frozen=True):
         usual, skills = self.fittings, self.library.skills
         told = [as_told(skills[name], agent.skill_resources) for name in agent.skills if name in skills]
         own = "\n\n".join([agent.body, *told])
-        system = encodable(prompt("agents/system", prompt=own, project=f"{self.setup.paths.project} ({sys.platform})"))
+        project = f"{self.setup.paths.project.as_posix()} ({sys.platform}, {SHELL})"
+        system = encodable(prompt("agents/system", prompt=own, project=project))
         tools = {name: tool.spec for name, tool in executor.tools.items() if name in usual.tools and name in BUILT_IN}
         return replace(
             usual,

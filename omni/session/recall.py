@@ -5,7 +5,8 @@ from functools import cached_property
 
 import msgspec
 
-from omni.core.files import append_line, locked, write_atomically
+from omni.core.files import append_line, write_atomically
+from omni.core.system import locked
 from omni.core.text import encodable
 from omni.safety.redaction import Redactor
 from omni.session.setup import Setup

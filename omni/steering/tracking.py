@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from pathlib import PurePosixPath
+from pathlib import PurePath
 
 from omni.core.changes import Entry, FileChange
 from omni.core.errors import StorageError
@@ -32,9 +32,9 @@ class ChangeTracker(Hook):
         executor, snapshots = turn.engine.executor, turn.engine.snapshots
         effect, workspace = executor.tools[call.name].effect, executor.context.workspace
         if effect is Effect.WRITE:
-            path = PurePosixPath(workspace.name(workspace.resolve(call.arguments["path"])))
+            path = PurePath(workspace.name(workspace.resolve(call.arguments["path"])))
             self._is_outside = path.is_absolute() or ".git" in path.parts
-            names = [] if self._is_outside else [str(one) for one in (path, *path.parents[:-1])]
+            names = [] if self._is_outside else [one.as_posix() for one in (path, *path.parents[:-1])]
             self._call, self._named = call, {name: snapshots.entry(name) for name in names}
         elif effect in (Effect.EXECUTE, Effect.EXTERNAL) and not only_reads:
             await self._scanned(turn)

@@ -13,6 +13,7 @@ from pathlib import Path
 import msgspec
 
 from omni.core.errors import StorageError
+from omni.core.system import name_fault
 from omni.core.text import one_line, revealed
 from omni.store.belongings import belongs, connect, is_database
 
@@ -84,7 +85,7 @@ def unpack(path: Path, staging: Path) -> list[str]:
         while member := archive.next():
             if not member.isreg() or member.issparse():
                 raise tarfile.ReadError(f"{_shown(member.name)} is a link, or otherwise not a plain file")
-            if not belongs(member.name):
+            if not belongs(member.name) or name_fault(member.name, "") or Path(member.name).as_posix() != member.name:
                 raise tarfile.ReadError(f"{_shown(member.name)} is not a path that Omni stores")
             tally.add(member.name, member.size)
             if member.size > shutil.disk_usage(staging).free:

@@ -13,6 +13,7 @@ import msgspec
 
 from omni.config.paths import Paths
 from omni.core.errors import StorageError
+from omni.core.system import replace_file
 from omni.store.archive import MANIFEST, VERSION, Manifest, Tally, is_backup
 from omni.store.belongings import FILES, FOLDERS, KEYS, belongs, copy_database, is_database, place_of
 
@@ -42,7 +43,7 @@ def write_backup(paths: Paths, target: Path, *, with_keys: bool) -> Saved:
                                 _add(archive, name, path, Path(scratch), saved, tally)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(target)
+            replace_file(draft, target)
     except OSError as error:
         culprit = f" ({error.filename})" if error.filename and ".omni-" not in str(error.filename) else ""
         raise StorageError(

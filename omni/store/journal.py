@@ -8,9 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from omni.core.errors import StorageError
-from omni.core.files import locked, write_atomically
+from omni.core.files import write_atomically
 from omni.core.messages import Json
 from omni.core.policy import Policy
+from omni.core.system import locked
 from omni.store import ledger
 
 FORMAT = 1

@@ -12,7 +12,8 @@ from msgspec import Struct
 
 from omni.config.paths import Paths
 from omni.core.errors import StorageError
-from omni.store.idle import claimed, is_open
+from omni.core.system import claimed
+from omni.store.trace import is_open
 
 Kind = Literal["conversation", "subagent trace", "trial trace", "protocol output", "quarantined item", "log"]
 # Quotes inside a JSON string are escaped, so only an event's own field matches, even on a torn line.

@@ -14,10 +14,10 @@ from typing import Literal
 
 from omni.config.paths import Paths
 from omni.core.errors import StorageError
-from omni.core.files import locked
+from omni.core.system import claimed, locked, replace_file
 from omni.store.archive import CHUNK, unpack
 from omni.store.belongings import connect, copy_database, is_database, is_snapshot, is_trace, only_grows, place_of
-from omni.store.idle import claimed, is_open
+from omni.store.trace import is_open
 
 Fate = Literal["added", "extended", "replaced", "same", "newer", "kept", "open", "blocked"]
 
@@ -176,7 +176,7 @@ def _put(source: Path, target: Path, *, durable: bool = False) -> None:
             shutil.copy2(source, draft)
             if durable or target.exists():  # a new file can be restored again, and syncing thousands is slow
                 os.fsync(file.fileno())
-        os.replace(draft, target)
+        replace_file(draft, target)
     except BaseException:
         Path(draft).unlink(missing_ok=True)
         raise

@@ -1,6 +1,5 @@
 """One conversation as an append-only, hash-chained JSON Lines file. docs/storage.md gives the format."""
 
-import fcntl
 import os
 import time
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from msgspec import Struct
 from omni.core.errors import StorageError
 from omni.core.events import Event
 from omni.core.files import write_atomically
+from omni.core.system import BINARY, claimed, try_lock
 
 FORMAT = 1
 _PADDING = b"\0 \r\n"
@@ -100,6 +100,12 @@ def read_links(path: Path) -> Iterator[tuple[int, Link | None]]:
         raise StorageError(f"Cannot read {path}: {error.strerror}.") from error
 
 
+def is_open(trace: Path) -> bool:
+    """Whether an Omni is writing it."""
+    with claimed(trace) as is_ours:
+        return not is_ours
+
+
 def seal_path(trace: Path) -> Path:
     return trace.with_suffix(".head")
 
@@ -116,7 +122,7 @@ def read_seal(trace: Path) -> Seal | None:
 
 def _write_seal(trace: Path, seal: Seal) -> None:
     """Not synced: a seal that lags is no fault, and this is on every turn's path."""
-    descriptor = os.open(seal_path(trace), os.O_WRONLY | os.O_CREAT, 0o600)
+    descriptor = os.open(seal_path(trace), os.O_WRONLY | os.O_CREAT | BINARY, 0o600)
     try:
         os.write(descriptor, msgspec.json.encode(seal).ljust(_SEAL_BYTES - 1) + b"\n")
     finally:
@@ -178,8 +184,8 @@ class Trace:
         try:
             descriptor = self._open()
             contents, end = read_trace(self.path), _chain_end(self.path)
-            size = os.fstat(descriptor).st_size
-            if size and os.pread(descriptor, 1, size - 1) != b"\n":
+            os.lseek(descriptor, max(os.fstat(descriptor).st_size - 1, 0), os.SEEK_SET)
+            if os.read(descriptor, 1) not in (b"", b"\n"):
                 self._pending += b"\n"  # so that a torn line does not swallow the next record
         except StorageError:
             self.close()
@@ -231,13 +237,11 @@ class Trace:
 
     def _open(self) -> int:
         if self._descriptor is None:
-            descriptor = os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            descriptor = os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT | BINARY, 0o600)
+            if not try_lock(descriptor):
                 os.close(descriptor)
                 raise StorageError(
                     f"Conversation {self.path.stem} is open in another Omni. Go on there, or close it first."
-                ) from None
+                )
             self._descriptor = descriptor
         return self._descriptor

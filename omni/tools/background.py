@@ -1,10 +1,9 @@
 """Commands that keep running, such as a server or a watcher."""
 
-import signal
-
 from msgspec import Struct
 
 from omni.core.errors import ToolError
+from omni.core.system import KILLED
 from omni.core.tool import Effect
 from omni.tools.base import ToolContext, tool
 from omni.tools.bash import as_on_screen, words_for
@@ -65,7 +64,7 @@ def _find(number: int, ctx: ToolContext) -> Process:
 def _news(number: int, job: Process) -> str:
     if job.code is None:
         state = "is running"
-    elif job.code == -signal.SIGKILL:
+    elif job.code == KILLED:
         state = "was stopped"
     else:
         state = f"was ended by signal {-job.code}" if job.code < 0 else f"ended with exit code {job.code}"

@@ -10,8 +10,8 @@ from msgspec.structs import fields, replace
 from omni.config.bundled import prompt
 from omni.core.commands import Answer
 from omni.core.events import Mode, Question
-from omni.core.launch import Launch
 from omni.core.messages import Image, Json
+from omni.core.system import Launch
 from omni.core.tool import Effect, Tool, ToolSpec
 from omni.safety.redaction import Redactor
 from omni.tools.shell import Shell

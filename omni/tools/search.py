@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from omni.core.errors import ToolError
+from omni.core.system import ARGUMENT_BYTES, find_program
 from omni.core.tool import Effect
 from omni.tools.base import ToolContext, tool
 
@@ -19,7 +20,6 @@ MAX_FILES = 200
 MAX_MATCHES = 200
 MAX_LINE_LENGTH = 300
 SEARCH_SECONDS = 60
-_ARGUMENT_BYTES = 100_000  # of file names for one run: well under any system's limit on a command line
 _MATCH_LINE = re.compile(r"^([^\0\n]*)\0(\d+):(.*?)\r?$", re.MULTILINE)
 
 
@@ -36,17 +36,16 @@ class GrepArgs(Struct, frozen=True):
 
 @cache
 def find_ripgrep() -> str | None:
-    import shutil
     import sysconfig
 
-    return shutil.which("rg") or shutil.which("rg", path=sysconfig.get_path("scripts"))
+    return find_program("rg") or find_program("rg", sysconfig.get_path("scripts"))
 
 
 def _name_filter(pattern: str, top: Path, ctx: ToolContext) -> Callable[[str], bool]:
     """A pattern with no slash fits a name at any depth. Any other may start at `top` or at the project."""
     from wcmatch import glob as wildcards
 
-    pattern = pattern.removeprefix("./").removeprefix(f"{ctx.workspace.root}/")
+    pattern = pattern.removeprefix("./").removeprefix(f"{ctx.workspace.root.as_posix()}/")
     flags = wildcards.GLOBSTAR | wildcards.BRACE | wildcards.DOTGLOB | wildcards.MATCHBASE
     try:
         fits = wildcards.compile(pattern + "**" if pattern.endswith("/") else pattern, flags=flags).match
@@ -110,7 +109,7 @@ def _batches(names: list[str]) -> list[list[str]]:
     for name in names:
         if room <= 0:
             batches.append([])
-            room = _ARGUMENT_BYTES
+            room = ARGUMENT_BYTES
         batches[-1].append(name)
         room -= len(name) + 9
     return batches

@@ -1,8 +1,6 @@
 """Running a process so that it always comes back: no input, bounded output, and a group that can be killed."""
 
 import asyncio
-import os
-import signal
 import subprocess
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
@@ -10,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from omni.core.launch import Launch
+from omni.core.system import APART, Family, Launch, as_started
 
 MAX_OUTPUT_BYTES = 256 * 1024
 DRAIN_SECONDS = 0.1  # how long a background child may keep the pipe open after the command has ended
@@ -79,6 +77,7 @@ class _Capture(asyncio.SubprocessProtocol):
 class Process:
     def __init__(self, transport: asyncio.SubprocessTransport, capture: _Capture) -> None:
         self._transport, self.capture = transport, capture
+        self._family = Family(transport.get_pid())
 
     @property
     def code(self) -> int | None:
@@ -103,8 +102,18 @@ class Process:
 
     async def stop(self) -> None:
         if not self._transport.is_closing():  # else its process id may be another's by now
-            _kill(self._transport)
+            self._family.kill()
             await self.wait(DRAIN_SECONDS)
+
+    def release_if_ended(self) -> bool:
+        """A process id may be given out again once its family has ended, so it must not be kept."""
+        if has_ended := self.code is not None and not self._family.is_alive():
+            self._transport.close()
+        return has_ended
+
+    def close(self) -> None:
+        self._family.kill()
+        self._transport.close()
 
 
 async def _within(seconds: float, event: asyncio.Event) -> bool:
@@ -121,7 +130,7 @@ class Shell:
     def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
         self._folder = folder
         self._unconfined = Launch(environment)
-        self._lingering: list[asyncio.SubprocessTransport] = []
+        self._lingering: list[Process] = []
         self.jobs: list[Process] = []  # those that the model has started in the background
 
     async def run(
@@ -160,71 +169,35 @@ class Shell:
         stdin: int = subprocess.DEVNULL,
     ) -> Process:
         launch = launch or self._unconfined
+        words, environment = as_started([*launch.prefix, *argv], launch.environment)
         starting = asyncio.get_running_loop().subprocess_exec(
             lambda: _Capture(show),
-            *launch.prefix,
-            *argv,
+            *words,
             cwd=self._folder,
-            env=launch.environment,
+            env=environment,
             pass_fds=launch.descriptors,
             preexec_fn=launch.prepare,
             stdin=stdin,
             stderr=subprocess.STDOUT,
-            start_new_session=True,
+            **APART,
         )
-        transport, capture = await _started(starting)
-        self._lingering.append(transport)
-        return Process(transport, capture)
+        process = await _started(starting)
+        self._lingering.append(process)
+        return process
 
     def _forget_ended(self) -> None:
-        """A process id may be given out again once its group and its session are empty, so it must not be kept."""
-        ended = [one for one in self._lingering if one.get_returncode() is not None and not _signal_group(one, 0)]
-        for transport in ended:
-            if not _in_session(transport):
-                self._lingering.remove(transport)
-                transport.close()
+        self._lingering = [process for process in self._lingering if not process.release_if_ended()]
 
     def close(self) -> None:
         while self._lingering:
-            transport = self._lingering.pop()
-            _kill(transport)
-            transport.close()
+            self._lingering.pop().close()
 
 
-async def _started(
-    starting: Awaitable[tuple[asyncio.SubprocessTransport, _Capture]],
-) -> tuple[asyncio.SubprocessTransport, _Capture]:
+async def _started(starting: Awaitable[tuple[asyncio.SubprocessTransport, _Capture]]) -> Process:
     """Cancelled halfway, asyncio would kill the process and leave its children."""
     future = asyncio.ensure_future(starting)
     try:
-        return await asyncio.shield(future)
+        return Process(*await asyncio.shield(future))
     except asyncio.CancelledError:
-        transport, _ = await future
-        _kill(transport)
-        transport.close()
+        Process(*await future).close()
         raise
-
-
-def _kill(transport: asyncio.SubprocessTransport) -> None:
-    """Its group and, where the system lists processes, those such as `timeout` that made a group of their own."""
-    _signal_group(transport, signal.SIGKILL)
-    for pid in _in_session(transport):
-        with suppress(OSError):
-            os.kill(pid, signal.SIGKILL)
-
-
-def _in_session(transport: asyncio.SubprocessTransport) -> list[int]:
-    members = []
-    for name in os.listdir("/proc") if Path("/proc").is_dir() else ():
-        with suppress(OSError):
-            if name.isdigit() and os.getsid(int(name)) == transport.get_pid():
-                members.append(int(name))
-    return members
-
-
-def _signal_group(transport: asyncio.SubprocessTransport, number: int) -> bool:
-    try:
-        os.killpg(transport.get_pid(), number)
-    except (ProcessLookupError, PermissionError):
-        return False
-    return True

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from omni.core.system import changed_at, is_folder
 from omni.workspace.textfile import TextFile
 
 # Nobody would miss these.
@@ -72,9 +73,11 @@ class _IgnoreFile:
     def ignores(self, path: str, name: str) -> bool | None:
         """`None` when no pattern speaks of the path. A folder's path ends with a slash."""
         if self._may_match(name := _bytewise(name)):
-            is_folder, below = path.endswith("/"), _bytewise(path[len(self.base) :].removesuffix("/"))
+            names_folder, below = path.endswith("/"), _bytewise(path[len(self.base) :].removesuffix("/"))
             for rule in reversed(self._rules):
-                if (is_folder or not rule.folders_only) and re.fullmatch(rule.regex, below if rule.anchored else name):
+                if (names_folder or not rule.folders_only) and re.fullmatch(
+                    rule.regex, below if rule.anchored else name
+                ):
                     return rule.ignores
         return None
 
@@ -198,17 +201,17 @@ class Listing:
 
     def _look(self, path: str, rules: Rules) -> tuple[Folder, Rules]:
         status = os.stat(path)
-        stamp = status.st_ctime_ns, status.st_ino
+        stamp = changed_at(status), status.st_ino
         if os.path.isfile(path + ".gitignore"):
             rules = self._with_rules(rules, path, ".gitignore")
         known = self._folders.get(path)
         if known and known[:2] == (stamp, rules):
             return known[2], rules
-        settled = time.time_ns() - status.st_ctime_ns > CLOCK_SLACK_NS
+        settled = time.time_ns() - changed_at(status) > CLOCK_SLACK_NS
         folder = Folder(path, [], [], [], [])
         with os.scandir(path) as entries:
-            for name, is_folder in sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries):
-                if is_folder:
+            for name, is_inner in sorted((entry.name, is_folder(entry)) for entry in entries):
+                if is_inner:
                     ignored = name in ALWAYS_SKIPPED or _ignored(rules, f"{path}{name}/", name)
                     (folder.ignored_folders if ignored else folder.folders).append(name)
                 elif name != ".git":

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from omni.core.errors import ToolError
 from omni.core.files import write_atomically
+from omni.core.system import joined, name_fault, real_path
 from omni.workspace.textfile import TextFile
 
 if TYPE_CHECKING:
@@ -34,11 +35,14 @@ class Workspace:
         """The real place that a name leads to, through `~`, `..` and links."""
         if "\0" in name:
             raise ToolError("A path cannot hold a NUL character.")
-        return Path(os.path.realpath(self.root / os.path.expanduser(name)))
+        root, name = self.root.as_posix(), os.path.expanduser(name)
+        if fault := name_fault(name, root):
+            raise ToolError(f"{name} cannot be used: {fault}. Give another path.")
+        return Path(real_path(joined(root, name), root))
 
     def name(self, path: Path) -> str:
         """Relative inside the project, absolute outside it."""
-        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
+        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else path.as_posix()
 
     @cached_property
     def listing(self) -> "Listing":

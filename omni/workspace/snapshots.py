@@ -14,6 +14,7 @@ import msgspec
 from omni.core.changes import Entry, FileChange, same
 from omni.core.errors import StorageError
 from omni.core.files import write_atomically
+from omni.core.system import changed_at
 from omni.core.text import encodable
 from omni.workspace.blobs import Blobs
 from omni.workspace.listing import CACHES, CLOCK_SLACK_NS, REPOSITORIES, Folder
@@ -169,7 +170,7 @@ class Snapshots:
                 status = os.lstat(folder.path + name)
             except OSError:
                 continue
-            stamp = status.st_ctime_ns, status.st_size, status.st_ino
+            stamp = changed_at(status), status.st_size, status.st_ino
             if (known := before.get(name)) and known[0] == stamp:
                 seen[name] = known
             else:
@@ -221,7 +222,7 @@ class Snapshots:
         if wanted.kind == "folder":
             path.mkdir()
         elif wanted.kind == "link":
-            os.symlink(data, path)
+            os.symlink(os.fsdecode(data), path)
         else:
             write_atomically(path, data, new_mode=wanted.mode)
             path.chmod(wanted.mode)

@@ -104,7 +104,7 @@ async def test_grep_searches_a_file_too_large_to_read(omni, grep):
 
 
 async def test_grep_covers_more_files_than_one_command_line_holds(omni, grep, monkeypatch):
-    monkeypatch.setattr(search, "_ARGUMENT_BYTES", 15)
+    monkeypatch.setattr(search, "ARGUMENT_BYTES", 15)
     for name in "abc":
         omni.write(name, "hit")
     assert await grep("hit") == "a:1:hit\nb:1:hit\nc:1:hit"

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from omni.core.launch import Launch
+from omni.core.system import Launch
 from omni.safety.sandbox.namespaces import Idler, View
 from omni.safety.sandbox.rules import Confinement, access_of, needed
 

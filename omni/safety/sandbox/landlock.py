@@ -10,7 +10,7 @@ from pathlib import Path
 import landlockpy
 from landlockpy import AccessFS, AccessNet, Ruleset, Scope
 
-from omni.core.launch import Launch
+from omni.core.system import Launch
 from omni.safety.sandbox.capabilities import capability_dropper
 from omni.safety.sandbox.rules import Access, Confinement, Rules, access_of
 from omni.safety.sandbox.seccomp import network_filter

@@ -8,8 +8,10 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from omni.core.launch import Launch
+from omni.core.system import Launch, is_root
 from omni.safety.sandbox.rules import Confinement, needed
+
+_ONLY_HOLD: int = getattr(os, "O_PATH", 0)  # only Linux has it
 
 
 def system_program(name: str) -> str:
@@ -67,7 +69,7 @@ class View:
         with ExitStack() as held:
             for name in self._names:
                 with suppress(OSError):  # while it is open, no file that replaces it can be given its number
-                    held.callback(os.close, os.open(name, os.O_PATH))
+                    held.callback(os.close, os.open(name, _ONLY_HOLD))
             self._state = self._now()
             with closing(Idler(words_for(confinement), os.defpath, shared)) as idler:
                 own = idler.namespaces(*kinds)
@@ -78,7 +80,7 @@ class View:
             words += [f"--{kind}=/proc/{os.getpid()}/fd/{descriptor}" for kind, descriptor in entered]
             words += [f"--wdns={confinement.project}", system_program("setpriv"), "--no-new-privs"]
             # Any other user loses the namespace's capabilities merely by starting a program.
-            words += ["--bounding-set=-all", "--inh-caps=-all"] * (os.geteuid() == 0)
+            words += ["--bounding-set=-all", "--inh-caps=-all"] * is_root()
             self.launch = Launch(confinement.environment, [*words, "--"])
             if not _is_powerless(self.launch):
                 raise OSError("the mounts cannot be entered safely")

@@ -38,9 +38,9 @@ def git_folders(dot_git: Path) -> list[Path]:
     if os.path.isdir(dot_git):
         return [dot_git]
     with suppress(OSError, ValueError):
-        if dot_git.is_file() and (named := re.match(r"gitdir: (.+)", dot_git.read_text())):
+        if dot_git.is_file() and (named := re.match(r"gitdir: (.+)", dot_git.read_text("utf-8"))):
             folder = Path(os.path.realpath(dot_git.parent / named[1]))
-            if folder.parent.name == "worktrees" and (folder / "gitdir").read_text().strip() == str(dot_git):
+            if folder.parent.name == "worktrees" and (folder / "gitdir").read_text("utf-8").strip() == str(dot_git):
                 return [folder.parent.parent, folder]
             if f"{folder}/".startswith(tuple(f"{above}/.git/modules/" for above in dot_git.parent.parents)):
                 return [folder]

@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from omni.core.launch import Launch
+from omni.core.system import Launch
 from omni.safety.places import Places
 from omni.safety.secrets import SECRET_FOLDERS
 

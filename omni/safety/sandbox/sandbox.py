@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from omni.config.bundled import prompt
 from omni.config.settings import SandboxSettings
-from omni.core.launch import Launch
+from omni.core.system import NO_SANDBOX, Launch, is_root
 from omni.safety.places import Places
 from omni.safety.sandbox.project import Layout, project_rules, surrounding_repository
 from omni.safety.sandbox.rules import (
@@ -70,10 +70,10 @@ class Sandbox:
 
     @cached_property
     def mechanism(self) -> Mechanism | None:
-        for name, make in _MECHANISMS.items() if self.is_wanted else ():
+        for name, make in _MECHANISMS.items() if self.is_wanted and not NO_SANDBOX else ():
             if self._settings.mechanism in (name, "auto") and (name == "seatbelt") == (sys.platform == "darwin"):
                 try:
-                    if name == "bubblewrap" and os.geteuid() == 0 and self._places.project.stat().st_uid != 0:
+                    if name == "bubblewrap" and is_root() and self._places.project.stat().st_uid != 0:
                         raise OSError("in it, root cannot write to another user's project")
                     return make(self._environment)
                 except (OSError, ImportError) as error:
@@ -84,7 +84,10 @@ class Sandbox:
         if not self.is_wanted:
             return "off, by sandbox.enabled: commands can do whatever you can"
         if not self.mechanism:
-            return f"not available ({'; '.join(self._faults) or sys.platform}). Install bubblewrap to get one"
+            return (
+                NO_SANDBOX
+                or f"not available ({'; '.join(self._faults) or sys.platform}). Install bubblewrap to get one"
+            )
         network = "open" if self._settings.network else "closed"
         if self._settings.network and not self.mechanism.guards_inside:
             network += " unless the project has secret files"

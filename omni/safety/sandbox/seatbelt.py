@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from omni.core.launch import Launch
+from omni.core.system import Launch
 from omni.safety.sandbox.rules import Confinement, needed
 
 PROGRAM = "/usr/bin/sandbox-exec"

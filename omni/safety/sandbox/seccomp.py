@@ -5,6 +5,7 @@ import errno
 import os
 import socket
 import struct
+import sys
 from collections.abc import Callable
 
 # For each processor: its number in a filter, and that of the `socket` system call.
@@ -19,6 +20,8 @@ _PR_SET_SECCOMP, _MODE_FILTER = 22, 2
 
 def network_filter() -> Callable[[], None]:
     """A function that leaves its process and every child with only Unix sockets. It needs no-new-privileges."""
+    if sys.platform == "win32":
+        raise OSError("there is no network filter for Windows")
     if os.uname().machine not in _MACHINES:
         raise OSError(f"there is no network filter for {os.uname().machine}")
     processor, make_socket = _MACHINES[os.uname().machine]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from omni.core.system import is_reserved, joined
 from omni.safety.shell.expansion import UNKNOWN, Argument
 from omni.safety.shell.options import flag_set, parse_options
 from omni.safety.shell.paths import Locator, matches
@@ -16,6 +17,7 @@ _SYSTEM_FOLDERS = (
     *("/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib32", "/lib64", "/media", "/mnt", "/opt", "/proc"),
     *("/root", "/run", "/sbin", "/srv", "/sys", "/usr", "/usr/bin", "/usr/lib", "/usr/sbin", "/var", "/nix", "/snap"),
     *("/Applications", "/Library", "/System", "/Users", "/Volumes", "/private", "/private/etc", "/private/var"),
+    *("C:/Windows", "C:/Windows/System32", "C:/Program Files", "C:/Program Files (x86)", "C:/ProgramData"),
 )
 _FORMATTER = re.compile(r"mkfs(?:\..+)?|mke2fs|mkdosfs|mkntfs|mkswap|newfs(?:_.+)?")
 _DEVICE_WRITERS = frozenset({"shred", "wipefs", "blkdiscard", "tee", "truncate"})
@@ -52,6 +54,8 @@ def _overwritten(call: Invocation) -> Sequence[str]:
 
 
 def is_device(word: str, locator: Locator) -> bool:
+    if is_reserved(word):
+        return True
     if _HARMLESS_DEVICE.fullmatch(os.path.normpath(word)):
         return False
     paths = [path for path, kind in locator.locate(word) if kind == "system"]
@@ -104,10 +108,10 @@ def emptied_paths(target: str, locator: Locator) -> list[str]:
     paths = []
     # Counting the project too means that no `cd` in front of a denied command can excuse it.
     for folder in dict.fromkeys([*locator.folders, locator.project]):
-        parent, name = os.path.split(os.path.join(folder, target))
+        parent, name = os.path.split(joined(folder, target))
         # Deleting a link leaves what it points to, unless a slash follows it.
         is_followed = name in ("", ".", "..")
-        path = locator.resolve(f"{parent}/{name}") if is_followed else os.path.join(locator.resolve(parent), name)
+        path = locator.resolve(f"{parent}/{name}") if is_followed else joined(locator.resolve(parent), name)
         paths.append(path)
         while _is_glob(target) and len(path) < 1024 and _EVERYTHING.fullmatch(os.path.basename(path)):
             path = os.path.dirname(path)
@@ -125,9 +129,15 @@ def vital_folder(target: str, locator: Locator) -> str:
     for path in emptied_paths(target, locator):
         if path.startswith(f"{locator.project}/") and not home.is_relative_to(project):
             continue
-        if os.path.dirname(path) in ("/home", "/Users") and path != locator.project and not _is_glob(target):
+        if (
+            os.path.dirname(path) in ("/home", "/Users", "C:/Users")
+            and path != locator.project
+            and not _is_glob(target)
+        ):
             return path
         names = PurePath(path.lower()).parts
+        if len(names) == 1:  # the root, or that of any drive
+            return PurePath(path).as_posix()
         for vital in (*map(str, (home, *home.parents, *project.parents)), *_SYSTEM_FOLDERS):
             wanted = PurePath(vital.lower()).parts
             if names == wanted or (_is_glob(target) and len(names) == len(wanted) and all(map(matches, wanted, names))):

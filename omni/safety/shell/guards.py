@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from omni.safety.secrets import is_secret_path
 from omni.safety.shell.destruction import deleted_trees, emptied_paths, find_deletes, vital_folder
@@ -43,7 +44,8 @@ def guard_of(call: Invocation, reading: Reading | None, words: Sequence[str], lo
     if elevators := ELEVATORS.intersection([*call.wrappers, call.program]):
         return f"{min(elevators)} runs it as another user"
     for target in deleted_trees(call):
-        if locator.project in emptied_paths(target, locator) and (call.program != "find" or _is_sweep(words)):
+        emptied = map(Path, emptied_paths(target, locator))
+        if locator.places.project in emptied and (call.program != "find" or _is_sweep(words)):
             return "it deletes the whole project"
         if UNKNOWN in target and vital_folder(as_argument(target.replace(UNKNOWN, "")), locator):
             return "an empty variable would make it delete a vital folder"

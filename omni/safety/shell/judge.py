@@ -6,6 +6,7 @@ substitutions, wrappers or nested shells it is denied. Time is linear in its len
 
 from collections.abc import Sequence
 
+from omni.core.system import is_reserved
 from omni.safety.places import Places
 from omni.safety.shell.destruction import commands_run_by_find, destruction_by, found_trees, is_device
 from omni.safety.shell.expansion import UNKNOWN, Expander, as_argument, is_literal, printed_by
@@ -89,7 +90,7 @@ class _Judge:
         self.uses_git = False
         self.is_flat = False  # the line has no branch or subshell that could skip or undo a `cd`
         self._locator = Locator(places)
-        self._expander = Expander(str(places.home), str(places.project))
+        self._expander = Expander(places.home.as_posix(), places.project.as_posix())
         self._nested_length = 0
 
     def limit_reached(self) -> str:
@@ -153,6 +154,8 @@ class _Judge:
         for target in self._locator.expand_globs(self._expander.arguments([redirect.target])):
             if target == "/dev/null" or (redirect.operator in (">&", "<&") and (target.isdecimal() or target == "-")):
                 continue
+            if is_reserved(target):
+                raise _DeniedError(f"Windows reserves the name {target} for a device; in bash, use /dev/null")
             self.guard = self.guard or naming_guard([target], self._locator)
             places = [path for path, _ in self._locator.locate(target)] if UNKNOWN not in target else [target]
             self.redirects += [(">" in redirect.operator, path) for path in places]
@@ -250,7 +253,7 @@ class _Judge:
             always_runs = command.before in ("", ";", "\n") and command.after in ("", ";", "\n")
             is_certain = (always_runs and self.is_flat) or (must_succeed and command.before in _UNCONDITIONAL)
             is_certain &= len(operands) <= 1 and not call.wrappers and not command.redirects
-            for target in operands[:8] or [str(self._locator.places.home)]:
+            for target in operands[:8] or [self._locator.places.home.as_posix()]:
                 self._locator.enter(target, is_certain=is_certain, must_succeed=must_succeed)
 
 

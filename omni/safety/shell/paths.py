@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
+from omni.core.system import is_link, is_local, joined, real_path
 from omni.safety.places import Kind, Places
 from omni.safety.secrets import SECRET_FOLDERS, is_secret_name
 from omni.safety.shell.expansion import UNKNOWN, Argument
@@ -45,7 +46,7 @@ def secret_matching(pattern: str) -> str:
 
 class Locator:
     def __init__(self, places: Places) -> None:
-        self.places, self.project = places, str(places.project)
+        self.places, self.project = places, places.project.as_posix()
         self.folders = [self.project]  # a `cd` may fail or be skipped, so there can be several
         self.is_unsure = False  # a limit was reached, so some path went unexamined
         self._fallbacks: list[str] = []
@@ -59,13 +60,13 @@ class Locator:
             self.is_unsure |= len(path) > _MAX_PATH and path.count("/") > 64
             short = short.replace(UNKNOWN, "$")[:_MAX_PATH]
             try:
-                self._resolved[path] = os.path.realpath(short)
+                self._resolved[path] = real_path(short, self.project)
             except (OSError, ValueError, RecursionError):
                 self._resolved[path], self.is_unsure = short, True
         return self._resolved[path]
 
     def locate(self, word: str) -> list[tuple[str, Kind]]:
-        paths = dict.fromkeys(self.resolve(os.path.join(folder, word)) for folder in self.folders)
+        paths = dict.fromkeys(self.resolve(joined(folder, word)) for folder in self.folders)
         return [(path, self._kind(path)) for path in paths]
 
     def is_readable(self, word: str) -> bool:
@@ -78,14 +79,17 @@ class Locator:
 
     def enter(self, target: str, *, is_certain: bool, must_succeed: bool) -> None:
         """Follow a `cd`. With `must_succeed`, what follows runs only if it did, until `fall_back`."""
-        joined = [os.path.join(folder, target) for folder in self.folders]
+        targets = [joined(folder, target) for folder in self.folders]
         # `cd` drops `..` from the path as written, and only if that fails follows the links first.
-        entered = [self.resolve(path) for one in joined for path in (os.path.normpath(one), one)]
-        if not is_certain or not (must_succeed or all(map(os.path.isdir, entered))):
+        entered = [self.resolve(path) for one in targets for path in (os.path.normpath(one), one)]
+        if not is_certain or not (must_succeed or all(map(self._is_folder, entered))):
             entered = self.folders + entered
         elif must_succeed:
             self._fallbacks = self._limited(self._fallbacks + self.folders)
         self.folders = self._limited(entered)
+
+    def _is_folder(self, path: str) -> bool:
+        return is_local(path, self.project) and os.path.isdir(path)
 
     def fall_back(self) -> None:
         self.add_folders(self._fallbacks)
@@ -120,10 +124,12 @@ class Locator:
         return sorted(found) + [supposed] * (supposed != pattern or not found)
 
     def _names(self, base: str, pattern: str) -> set[str]:
-        folders = [os.path.join(folder, base) for folder in self.folders]
+        folders = [joined(folder, base) for folder in self.folders]
         return {entry.name for folder in folders for entry in self._entries(folder) if matches(entry.name, pattern)}
 
     def _entries(self, folder: str) -> list[os.DirEntry[str]]:
+        if not is_local(joined(self.project, folder), self.project):
+            return []
         try:
             with os.scandir(folder) as listing:
                 entries = list(islice(listing, self._entries_left))
@@ -142,10 +148,10 @@ class Locator:
         seen = set(pending)
         while pending and self.has_seen_every_entry:
             for entry in self._entries(pending.pop()):
-                if entry.is_symlink() and not self.is_readable(entry.path):
+                if is_link(entry) and not self.is_readable(entry.path):
                     return False
-                path = self.resolve(entry.path) if entry.is_symlink() else entry.path
-                if path not in seen and (entry.is_symlink() or entry.is_dir()):
+                path = self.resolve(entry.path) if is_link(entry) else entry.path
+                if path not in seen and (is_link(entry) or entry.is_dir()):
                     seen.add(path)
                     pending.append(path)
         return True

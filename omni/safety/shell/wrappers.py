@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from omni.core.system import program_name
 from omni.safety.shell.expansion import Argument
 from omni.safety.shell.options import flag_set, parse_options
 from omni.safety.shell.paths import matches
@@ -49,7 +50,7 @@ class Invocation(Struct):
 
 
 def _program_name(word: Argument) -> str:
-    name = word.rpartition("/")[2].lower()
+    name = program_name(word)
     return "rm" if word.is_glob and matches("rm", name) else name
 
 

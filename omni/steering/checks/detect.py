@@ -13,6 +13,7 @@ from pathlib import Path
 from posixpath import basename, dirname
 
 from omni.core.checks import is_test_file
+from omni.core.system import PYTHON, VENV_PYTHON
 from omni.workspace.project import Workspace
 
 _FILES_READ = 40  # enough to tell a project's style, however large it is
@@ -134,11 +135,11 @@ def _python(project: _Project) -> str | None:
 def _interpreter(project: _Project) -> str:
     """Never `uv run` without an environment: it would make one, and download into it."""
     for folder in (".venv", "venv"):
-        if project.has(f"{folder}/bin/python"):
-            return f"{folder}/bin/python"
+        if project.has(f"{folder}/{VENV_PYTHON}"):
+            return f"{folder}/{VENV_PYTHON}"
     if project.has("uv.lock") and (folder := os.environ.get("UV_PROJECT_ENVIRONMENT", "")) and project.has(folder):
         return "uv run --no-sync python"
-    return "poetry run python" if project.has("poetry.lock") and _has_poetry_environment(project.root) else "python3"
+    return "poetry run python" if project.has("poetry.lock") and _has_poetry_environment(project.root) else PYTHON
 
 
 def _has_poetry_environment(root: Path) -> bool:

@@ -11,6 +11,7 @@ from acp import schema
 from omni.config.bundled import prompt
 from omni.core.commands import Submit
 from omni.core.messages import Image
+from omni.core.system import joined
 from omni.core.text import fenced
 from omni.surfaces.acp import errors
 
@@ -55,8 +56,8 @@ def _file_name(uri: str, project: Path) -> str:
     """With its lines, if it has any. Empty unless it is a file of this machine."""
     if not (found := _FILE_URI.match(uri)):
         return ""
-    path, lines = Path(unquote(found[1])), "-".join(filter(None, found.groups()[1:]))
-    return str(path.relative_to(project) if project in path.parents else path) + f":{lines}" * bool(lines)
+    path, lines = Path(joined("/", unquote(found[1]))), "-".join(filter(None, found.groups()[1:]))
+    return (path.relative_to(project) if project in path.parents else path).as_posix() + f":{lines}" * bool(lines)
 
 
 def _mention(uri: str, project: Path) -> str:

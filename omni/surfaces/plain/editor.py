@@ -30,7 +30,7 @@ class Editor:
         terminal.collect_typed()
         if (message := terminal.draft.take_message()) is not None:
             return message
-        if terminal.is_shown and not terminal.draft.is_mid_paste:
+        if terminal.has_readline and not terminal.draft.is_mid_paste:
             try:
                 return await self._read_with_readline()
             except (OSError, EOFError):

@@ -9,8 +9,9 @@ import os
 import select
 import signal
 import sys
-import termios
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+assert sys.platform != "win32" or not TYPE_CHECKING  # it is never run there
 
 PASTE_GAP_SECONDS = 0.02  # nobody types the next line this soon
 
@@ -81,6 +82,7 @@ class _Prompt:
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Omni gets the signal too, and puts up a fresh prompt
     import readline
+    import termios
 
     sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
     _Prompt(int(sys.argv[1])).run()

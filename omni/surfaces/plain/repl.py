@@ -12,6 +12,7 @@ from omni import __version__
 from omni.core import events as ev
 from omni.core.commands import Answer, Command, Interrupt, Submit
 from omni.core.lines import is_command
+from omni.core.system import ending_signals, on_signal
 from omni.core.text import one_line, printable
 from omni.session.session import Session
 from omni.surfaces import wording
@@ -35,10 +36,9 @@ class _Repl(ABC):
         self._code = 0
 
     async def run(self) -> int:
-        loop = asyncio.get_running_loop()
-        loop.add_signal_handler(signal.SIGINT, self._on_ctrl_c)
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            loop.add_signal_handler(number, self._leave)
+        on_signal(signal.SIGINT, self._on_ctrl_c)
+        for number in ending_signals():
+            on_signal(number, self._leave)
         self._session.send(Submit(""))  # its SessionIdle comes after the opening notices
         try:
             async for event in self._session.events():
@@ -152,7 +152,7 @@ class _TerminalRepl(_Repl):
             self._terminal.ring()
 
     def _on_ctrl_c(self) -> None:
-        self._terminal.draft.clear()
+        self._terminal.drop_typed()
         if self._at_prompt:
             self._terminal.write("\n(/quit or Ctrl-D leaves)\n")
             self._read_with(self._read_prompt)

@@ -1,8 +1,6 @@
 """`omni -p`: one task, with nobody to ask."""
 
-import asyncio
 import os
-import select
 import signal
 import stat
 import sys
@@ -13,6 +11,7 @@ from omni.config.bundled import prompt
 from omni.core.commands import Interrupt, RunProtocol, Submit
 from omni.core.errors import UsageError
 from omni.core.events import Notice, SessionIdle, TurnEnd
+from omni.core.system import ending_signals, input_comes, on_signal
 from omni.core.text import printable
 from omni.session.session import Session
 from omni.surfaces.plain import EXIT_CODES
@@ -38,7 +37,7 @@ def _read_piped(*, patient: bool) -> bytes:
     if not sys.stdin or sys.stdin.isatty():
         return b""
     is_file = stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode)
-    if not (patient or is_file or select.select([sys.stdin], [], [], FIRST_INPUT_SECONDS)[0]):
+    if not (patient or is_file or input_comes(FIRST_INPUT_SECONDS)):
         print(
             f"warning: No input came within {FIRST_INPUT_SECONDS} s, so none is attached. "
             "Save a slow command's output and use < FILE; < /dev/null skips this wait.",
@@ -52,8 +51,8 @@ def _read_piped(*, patient: bool) -> bytes:
 
 
 async def run_task(session: Session, task: Submit | RunProtocol, *, as_json: bool) -> int:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, session.send, Interrupt())
+    for number in (signal.SIGINT, *ending_signals()):
+        on_signal(number, session.send, Interrupt())
     printer, end = Printer(words=None), TurnEnd("interrupted", "")
     session.send(task)
     async for event in session.events():

@@ -9,7 +9,8 @@ from hashlib import sha256
 
 from omni.config.paths import Paths
 from omni.core.errors import ConfigError
-from omni.core.files import locked, write_atomically
+from omni.core.files import write_atomically
+from omni.core.system import locked
 
 TICKET_SECONDS = 600
 MAX_KEYS = 200

@@ -1,6 +1,7 @@
 """The routes, behind one guard."""
 
 import asyncio
+import mimetypes
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
@@ -117,6 +118,7 @@ async def _unrouted(request: Request, error: Exception) -> Response:
 
 
 async def _page(request: Request) -> Response:
+    mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say text/plain, which no browser runs
     return FileResponse(_STATIC / "index.html")
 
 

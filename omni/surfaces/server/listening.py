@@ -3,17 +3,17 @@
 import asyncio
 import gc
 import logging
-import resource
 import signal
 import socket
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
 from msgspec import Struct
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from omni.core.errors import ConfigError
+from omni.core.system import allow_open_files, ending_signals, on_signal
 from omni.session.setup import Setup
 from omni.surfaces.server.access import Access
 from omni.surfaces.server.app import make_app
@@ -61,13 +61,6 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
     return not str(record.msg).startswith("Invalid UTF-8")
 
 
-def _allow_more_files() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < OPEN_FILES:  # no limit may be -1
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < OPEN_FILES else OPEN_FILES, hard))
-
-
 @asynccontextmanager
 async def listening(
     setup: Setup, token: str, host: str, port: int, names: Sequence[str] = (), answer_seconds: float = ANSWER_SECONDS
@@ -80,12 +73,14 @@ async def listening(
         raise ConfigError(f"Cannot listen on {host}, port {port}: {cause}. Change --host, or try --port 0.") from None
     # asyncio sets this only on a socket that it made. Without it, a token can wait 40 ms for the last one's ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    _allow_more_files()
+    allow_open_files(OPEN_FILES)
     logging.getLogger("uvicorn.error").addFilter(_is_our_fault)
     rooms, access, stopped = Rooms(setup, answer_seconds), Access(token, [host, *names]), asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as it is under nohup
-            asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+    for number in (signal.SIGINT, *ending_signals()):
+        if (
+            number in (signal.SIGINT, signal.SIGTERM) or signal.getsignal(number) != signal.SIG_IGN
+        ):  # as it is under nohup
+            on_signal(number, stopped.set)
     config = uvicorn.Config(
         make_app(rooms, access),
         interface="asgi3",

@@ -1,9 +1,6 @@
 """A window of Omni's own: a Chromium-family browser with no tabs and no address bar."""
 
 import asyncio
-import os
-import shutil
-import signal
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -13,6 +10,7 @@ from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
 
 from omni.core.errors import ConfigError
+from omni.core.system import APART, Family, find_program, is_root
 from omni.core.text import one_line
 
 INSTEAD = "Run `omni serve`, and open its link in a browser."
@@ -49,7 +47,7 @@ def has_display(environment: Mapping[str, str]) -> bool:
 
 
 def find_browser(environment: Mapping[str, str]) -> Path | None:
-    found = (shutil.which(place, path=environment.get("PATH")) for place in _places(environment))
+    found = (find_program(place, environment.get("PATH")) for place in _places(environment))
     return next(map(Path, filter(None, found)), None)
 
 
@@ -59,13 +57,14 @@ async def show_window(browser: Path, link: str, stopped: asyncio.Event) -> None:
     with TemporaryDirectory(prefix="omni-window-", dir=_profiles(browser), ignore_cleanup_errors=True) as folder:
         profile = Path(folder)
         process = await _start(browser, profile, link)
+        family = Family(process.pid)
         waits = [asyncio.create_task(process.wait()), asyncio.create_task(stopped.wait())]
         try:
             await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
         finally:
             for wait in waits:
                 wait.cancel()
-            await _close(process)
+            await _close(process, family)
         has_opened = (profile / "Default").is_dir()  # the browser makes this before its first window
         if not stopped.is_set() and (process.returncode or not has_opened):
             said = (profile / "stderr").read_text("utf-8", "replace").strip().rpartition("\n")[2]
@@ -96,23 +95,22 @@ def _profiles(browser: Path) -> Path | None:
 async def _start(browser: Path, profile: Path, link: str) -> asyncio.subprocess.Process:
     # Other users can read a command line, and could spend the link's ticket first. They cannot read this folder.
     page = profile / "open.html"
-    page.write_text(_OPENING_PAGE.format(link=escape(link)))
+    page.write_text(_OPENING_PAGE.format(link=escape(link)), "utf-8")
     flags = [f"--app={page.as_uri()}", f"--user-data-dir={profile}", *_FLAGS]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
+    if is_root():
         flags.append("--no-sandbox")  # it will not start as root otherwise
     with (profile / "stderr").open("wb") as log:
         try:
             return await asyncio.create_subprocess_exec(
-                browser, *flags, stdin=DEVNULL, stdout=DEVNULL, stderr=log, start_new_session=True
+                browser, *flags, stdin=DEVNULL, stdout=DEVNULL, stderr=log, **APART
             )
         except OSError as error:
             raise ConfigError(f"Cannot start {browser}: {error.strerror}. {INSTEAD}") from None
 
 
-async def _close(process: asyncio.subprocess.Process) -> None:
+async def _close(process: asyncio.subprocess.Process, family: Family) -> None:
     with suppress(ProcessLookupError, TimeoutError):
         process.terminate()
         await asyncio.wait_for(process.wait(), CLOSING_SECONDS)
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)  # its helpers would go on writing to the profile
+    family.kill()  # its helpers would go on writing to the profile
     await process.wait()

@@ -1,14 +1,13 @@
 """The full-screen surface."""
 
-import asyncio
 import gc
 import os
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from omni.core.errors import OmniError
+from omni.core.system import ending_signals, forget_signal, on_signal
 from omni.surfaces.tui.link import Link
 
 
@@ -17,16 +16,16 @@ async def run_app(link: Link) -> int:
     with _textual_settings():
         from omni.surfaces.tui.app import OmniApp
 
-    app, loop = OmniApp(link), asyncio.get_running_loop()
-    endings = [] if sys.platform == "win32" else [signal.SIGTERM, signal.SIGHUP, signal.SIGINT]
+    app = OmniApp(link)
+    endings = (*ending_signals(), signal.SIGINT)
     for ending in endings:
-        loop.add_signal_handler(ending, app.leave_on, ending)
+        on_signal(ending, app.leave_on, ending)
     link.session.add_done_callback(lambda _: _collect_garbage_again())
     try:
         await app.run_async()
     finally:
         for ending in endings:
-            loop.remove_signal_handler(ending)
+            forget_signal(ending)
     if isinstance(app.fault, OmniError):
         raise app.fault
     if app.fault:

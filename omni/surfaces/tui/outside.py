@@ -2,8 +2,6 @@
 
 import asyncio
 import os
-import shlex
-import shutil
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -13,6 +11,7 @@ from typing import Any
 from textual.app import App, SuspendNotSupported
 
 from omni.core.errors import OmniError
+from omni.core.system import EDITORS, as_started, find_program, quoted
 from omni.core.text import one_line, printable
 
 COPY_SECONDS = 3
@@ -28,13 +27,13 @@ _NOTIFYING_TERMINALS = ("iterm.app", "ghostty", "wezterm")  # the others may tak
 
 async def edited(app: App[Any], text: str) -> str:
     """The text after the user's editor has had it. The session runs on meanwhile."""
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("nano" if shutil.which("nano") else "vi")
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or next(filter(find_program, EDITORS), EDITORS[-1])
     try:
         with tempfile.TemporaryDirectory(prefix="omni-") as folder:
             path = Path(folder, "prompt.md")
             path.write_text(text, "utf-8", "replace")
             with app.batch_update(), app.suspend():  # nothing may be raised in here, or the screen stays away
-                code = await asyncio.to_thread(subprocess.call, f"{editor} {shlex.quote(str(path))}", shell=True)
+                code = await asyncio.to_thread(subprocess.call, f"{editor} {quoted(str(path))}", shell=True)
             app.refresh(layout=True)
             if code:
                 raise OmniError(f"`{editor}` ended with code {code}, so the prompt is as it was. $EDITOR names it.")
@@ -59,7 +58,8 @@ async def copied(app: App[Any], text: str) -> str:
 def _piped(line: str, text: str) -> bool:
     with suppress(OSError, subprocess.TimeoutExpired):
         data, quiet = text.encode(errors="replace"), subprocess.DEVNULL
-        return not subprocess.run(line.split(), input=data, stdout=quiet, stderr=quiet, timeout=COPY_SECONDS).returncode
+        words, _ = as_started(line.split(), os.environ)
+        return not subprocess.run(words, input=data, stdout=quiet, stderr=quiet, timeout=COPY_SECONDS).returncode
     return False
 
 

@@ -6,7 +6,6 @@ ignores the end of its input, and leaves the children of one that does not.
 
 import asyncio
 import os
-import signal
 from asyncio.subprocess import PIPE, Process
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -18,6 +17,7 @@ from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
 from omni.config.settings import McpServerSettings
+from omni.core.system import APART, Family, as_started
 from omni.core.text import one_line
 from omni.tools.mcp.faults import Fault
 from omni.tools.mcp.log import Log
@@ -34,6 +34,7 @@ async def open_stdio(
     settings: McpServerSettings, environment: Mapping[str, str], project: Path, log: Log, lost: Callable[[Fault], None]
 ) -> AsyncIterator[Streams]:
     process = await _spawn(settings, environment, project)
+    family = Family(process.pid)
     to_client, incoming = anyio.create_memory_object_stream[Incoming]()
     outgoing, from_client = anyio.create_memory_object_stream[SessionMessage]()
     errors = asyncio.create_task(_record_errors(process, log))
@@ -47,9 +48,9 @@ async def open_stdio(
         yield incoming, outgoing
     finally:
         try:
-            await _ask_to_end(process)
+            await _ask_to_end(process, family)
         finally:
-            _signal(process, signal.SIGKILL)  # also for what it started and left behind
+            family.kill()  # also for what it started and left behind
             for task in tasks:
                 task.cancel()
             for stream in (incoming, outgoing, to_client, from_client):
@@ -63,15 +64,16 @@ async def _spawn(settings: McpServerSettings, environment: Mapping[str, str], pr
     if not folder.is_dir():
         raise Fault(f"There is no folder {folder}. Correct its `cwd`.")
     try:
+        command = os.path.expanduser(settings.command or "")
+        argv, variables = as_started([command, *settings.args], {**environment, **settings.env})
         return await asyncio.create_subprocess_exec(
-            os.path.expanduser(settings.command or ""),
-            *settings.args,
+            *argv,
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,
             cwd=folder,
-            env={**environment, **settings.env},
-            start_new_session=True,  # Ctrl-C is for the turn, and the group can be ended as one
+            env=variables,
+            **APART,  # Ctrl-C is for the turn, and the group can be ended as one
         )
     except (OSError, ValueError) as error:
         why = error.strerror if isinstance(error, OSError) else error
@@ -133,11 +135,11 @@ async def _epitaph(process: Process, errors: asyncio.Task[None], log: Log) -> Fa
     return Fault(f"It {how}{f' after printing: {words}' if words else ''}. Try its command in a terminal.")
 
 
-async def _ask_to_end(process: Process) -> None:
+async def _ask_to_end(process: Process, family: Family) -> None:
     assert process.stdin
     process.stdin.close()
     if not await _ended(process):
-        _signal(process, signal.SIGTERM)
+        family.ask_to_end()
         await _ended(process)
 
 
@@ -148,8 +150,3 @@ async def _ended(process: Process) -> bool:
             return True
         await asyncio.sleep(0.01)
     return False
-
-
-def _signal(process: Process, number: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, number)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from omni.core.checks import Failure, Frame
+from omni.core.system import joined
 
 Place = tuple[str, str]
 """A path and a line number, as a runner printed them."""
@@ -23,7 +24,7 @@ class Report:
 
     def __init__(self, output: str, root: Path) -> None:
         self.lines = [line[:_MAX_LINE].rstrip() for line in output.split("\n")]
-        spellings = {os.path.abspath(root), os.path.realpath(root)}
+        spellings = {path.replace(os.sep, "/") for path in (os.path.abspath(root), os.path.realpath(root))}
         self._roots = sorted((spelling.rstrip("/") + "/" for spelling in spellings), key=len, reverse=True)
         self._paths: dict[str, str | None] = {}
 
@@ -44,7 +45,7 @@ class Report:
             from urllib.parse import unquote
 
             printed = unquote(printed.removeprefix("file://").partition("?")[0])
-        path = os.path.normpath(os.path.join(self._roots[0], printed))
+        path = os.path.normpath(joined(self._roots[0], printed)).replace(os.sep, "/")
         inside = next((path.removeprefix(root) for root in self._roots if path.startswith(root)), None)
         if inside and _THIRD_PARTY.isdisjoint(inside.split("/")) and os.path.isfile(path):
             return inside
@@ -53,7 +54,7 @@ class Report:
     def _relative(self, text: str) -> str:
         for root in self._roots:
             if root != "/":
-                text = text.replace(f"file://{root}", "").replace(root, "")
+                text = text.replace(f"file://{root}", "").replace(root, "").replace(root.replace("/", os.sep), "")
         return text
 
 
