@@ -4,6 +4,7 @@ import os
 import re
 from collections import ChainMap
 from collections.abc import Mapping
+from pathlib import Path
 
 from omni.config.paths import omni_home
 from omni.core.errors import ConfigError
@@ -23,15 +24,27 @@ class Environment(ChainMap[str, str]):
 def load_environment() -> Environment:
     live = {name: value for name, value in os.environ.items() if value}
     path = omni_home(live) / ".env"
-    if not path.is_file():
-        return Environment(live, {})
-    from dotenv import dotenv_values
+    return Environment(live, _read_saved(path) if path.is_file() else {})
+
+
+def _read_saved(path: Path) -> dict[str, str]:
+    from dotenv.main import resolve_variables
+    from dotenv.parser import parse_stream
 
     try:
-        saved = dotenv_values(path, encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            statements = list(parse_stream(file))
     except (OSError, UnicodeError) as error:
         raise ConfigError(f"Cannot read {path}: {error}. It must be a readable UTF-8 file.") from error
-    return Environment(live, {name: value for name, value in saved.items() if value})
+    for one in statements:  # the line is not shown, since it may hold a key
+        if "\0" in one.original.string:
+            raise ConfigError(f"{path} is not UTF-8 text. Save it again as UTF-8.")
+        if one.error:
+            text = one.original.string
+            line = one.original.line + text.count("\n", 0, len(text) - len(text.lstrip()))
+            raise ConfigError(f"{path}, line {line}: write it as NAME=value, and close any quote.")
+    saved = resolve_variables([(one.key, one.value) for one in statements if one.key], override=True)
+    return {name: value for name, value in saved.items() if value}
 
 
 def fill_in(text: str, variables: Mapping[str, str]) -> str:

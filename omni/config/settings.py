@@ -137,7 +137,7 @@ class HookMatch(_Section, frozen=True):
     def __post_init__(self) -> None:
         try:
             re.compile(self.tool)
-        except re.error as error:
+        except (re.error, OverflowError) as error:
             raise ValueError(f"{self.tool!r} is not a regex ({error}); .* stands for any tool") from None
 
 
@@ -171,6 +171,7 @@ class Settings(_Section, frozen=True):
     model: str | None = None
     think: Think | None = None
     system_prompt: str = ""
+    check: str = ""
     max_iterations: Positive = 100
     enable_react_fallback: bool = field(default=True, name="enableReActFallback")
     policy: Policy = Policy()
@@ -205,7 +206,7 @@ def read_config(path: Path) -> ConfigFile:
             data = file.read(MAX_CONFIG_BYTES + 1)
         if len(data) > MAX_CONFIG_BYTES:
             raise ConfigError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes, which is too large for a config file.")
-        values = json.loads(data if data.removeprefix(BOM_UTF8).strip() else b"{}")
+        values = json.loads(data if data.removeprefix(BOM_UTF8).strip() else b"{}", object_pairs_hook=_unique)
         known = msgspec.to_builtins(msgspec.convert(values, Settings))
     except FileNotFoundError:
         return ConfigFile(path, {})
@@ -214,15 +215,25 @@ def read_config(path: Path) -> ConfigFile:
     except UnicodeError as error:
         raise ConfigError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
     except json.JSONDecodeError as error:
-        raise ConfigError(
-            f"{path}, line {error.lineno}, column {error.colno}: {error.msg}. "
-            "It must be strict JSON, with no comments or trailing commas."
-        ) from error
+        fix = "It must be strict JSON, with no comments or trailing commas."
+        if "escape" in error.msg:
+            fix = "Write each backslash twice, or use / in a path."
+        raise ConfigError(f"{path}, line {error.lineno}, column {error.colno}: {error.msg}. {fix}") from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise ConfigError(
             f"{path}: {error}. Correct or remove that value; docs/configuration.md lists the keys."
         ) from error
     return ConfigFile(path, values, tuple(_unknown_keys(values, known)))
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> Json:
+    """A second `hooks` or `permissions`, pasted in from the docs, would silently replace the first."""
+    found: Json = {}
+    for key, value in pairs:
+        if key in found and key != "//":  # that one is a common way to write a comment
+            raise ValueError(f"{key!r} is given twice")
+        found[key] = value
+    return found
 
 
 def _unknown_keys(given: Json, known: Json, prefix: str = "") -> Iterator[str]:

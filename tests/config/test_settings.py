@@ -35,8 +35,11 @@ def test_an_empty_config_means_the_defaults(omni, load, content):
         (b'{"model": "caf\xe9"}', "UTF-8"),
         (b"[" * 100_000, "config.json"),
         (b" " * 1_000_001, "too large"),
+        (b'{"hooks": [], "model": "a", "hooks": []}', "'hooks' is given twice"),
+        (rb'{"systemPrompt": "C:\Users"}', "backslash"),
+        (b'{"hooks": [{"event": "onError", "command": "a", "match": {"tool": "a{99999999999}"}}]}', "not a regex"),
     ],
-    ids=["comma", "range", "choice", "array", "latin-1", "deep", "huge"],
+    ids=["comma", "range", "choice", "array", "latin-1", "deep", "huge", "twice", "backslash", "regex"],
 )
 def test_a_broken_config_is_named_with_its_fault(omni, load, content, named):
     path = omni.write(omni.home / "config.json", content)
@@ -73,6 +76,22 @@ def test_saved_keys_are_read_but_stay_out_of_the_process(omni, load, line):
     omni.write(omni.home / ".env", line)
     assert load().environment["A_API_KEY"] == "k"
     assert "A_API_KEY" not in os.environ
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        (b"A=1\n\nset A_API_KEY=hush\n", "line 3"),
+        (b'A_API_KEY="hush\n', "line 1"),
+        ("A_API_KEY=hush".encode("utf-16"), "UTF-8"),
+        ("A_API_KEY=hush".encode("utf-16-le"), "UTF-8"),
+    ],
+)
+def test_saved_keys_that_cannot_be_read_are_named_but_not_shown(omni, load, content, named):
+    path = omni.write(omni.home / ".env", content)
+    with pytest.raises(ConfigError) as caught:
+        load()
+    assert str(path) in str(caught.value) and named in str(caught.value) and "hush" not in str(caught.value)
 
 
 def test_the_environment_beats_saved_keys_unless_it_is_empty(omni, load, monkeypatch):
