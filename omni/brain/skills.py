@@ -22,6 +22,7 @@ from omni.workspace import Workspace
 
 DESCRIPTION_CHARACTERS = 300
 LISTED_FILES = 30
+SEARCHED_FOLDERS = 100
 
 
 class SkillArgs(Struct, frozen=True):
@@ -105,7 +106,7 @@ def resource(skill: Skill, name: str) -> str:
     """A file of the skill's own folder, which may lie where `read_file` would have to ask."""
     folder = Workspace(skill.path.parent.resolve())
     path = folder.resolve(name)
-    if not path.is_relative_to(folder.root) or is_secret_path(folder.name(path)):
+    if not path.is_relative_to(folder.root) or not _is_offered(folder.name(path)):
         raise ToolError(f"{name} is not one of the skill's files. They are: {', '.join(_files_of(skill))}.")
     return folder.read(path).plain
 
@@ -119,7 +120,15 @@ def _readable(skill: Skill, names: Iterable[str]) -> Iterable[tuple[str, str]]:
 
 
 def _files_of(skill: Skill) -> list[str]:
-    top = skill.path.parent
-    found = (Path(folder, name) for folder, _, names in islice(os.walk(top), 100) for name in names)
+    top, found = skill.path.parent, list[Path]()
+    for folder, inner, files in islice(os.walk(top), SEARCHED_FOLDERS):
+        inner[:] = sorted(
+            name for name in inner if not name.startswith(".") and name not in ("node_modules", "__pycache__")
+        )
+        found += (Path(folder, name) for name in files)
     names = (path.relative_to(top).as_posix() for path in found if path != skill.path)
-    return sorted(name for name in names if "/." not in f"/{name}" and not is_secret_path(name))[:LISTED_FILES]
+    return sorted(filter(_is_offered, names))[:LISTED_FILES]
+
+
+def _is_offered(name: str) -> bool:
+    return "/." not in f"/{name}" and not is_secret_path(name)

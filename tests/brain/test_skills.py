@@ -41,3 +41,13 @@ async def test_a_pin_lasts_through_resuming_until_it_is_taken_off(omni, server):
             await chat.say(line)
     assert [path.name for path in omni.project.glob("*.txt")] == ["b.txt"]
     assert server.chats[0].text.count("pectin") == server.chats[2].text.count("pectin") == 1
+
+
+async def test_a_cloned_skill_offers_its_own_files_and_not_the_repository(omni):
+    folder = skill(omni).parent
+    omni.write(folder / ".git/config", "url = https://me:word@example.com")
+    omni.write(folder / "references/recipe.md", "Boil it.")
+    for number in range(120):
+        omni.write(folder / f"node_modules/{number}/index.js")
+    loaded, hidden = await omni.tools(LOAD, call("skill", name="jam", file=".git/config"))
+    assert "references/recipe.md" in loaded.output and "index.js" not in loaded.output and not hidden.ok
