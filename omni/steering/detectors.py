@@ -17,7 +17,6 @@ REPEATS = 3
 POLLS = 12  # a command that waits is meant to be repeated
 RUNAWAY_CHARACTERS = 1500
 FAILED_STEPS = 3
-_TIMINGS = r"\d+(?:\.\d+)? ?m?s\b|duration_ms:? [\d.]+"
 _CLAIMS_A_CHANGE = (
     r"(?i)\bI(?:'ve| have)? (?:also |now |just |successfully )*(?:updated|changed|fixed|edited|added|created|renamed|"
     r"implemented|modified|removed)\b|\b(?:has|have) been (?:updated|changed|fixed|edited|added|created|renamed)\b"
@@ -54,11 +53,18 @@ class Repeats(Hook):
         if self._files[0] != len(turn.changes):
             self._files = len(turn.changes), hash(frozenset(net_changes(turn.changes)))
         asked = repr([(call.name, sorted(call.arguments.items())) for call in calls])
-        heard = [re.sub(_TIMINGS, "", one.output) if one.name == "bash" else one.output for one in results]
-        self._recent.append(hash((asked, *heard, self._files[1])))
+        self._recent.append(hash((asked, *map(_heard, results), self._files[1])))
         times = self._recent.count(self._recent[-1])
         if times >= REPEATS and (times >= POLLS or not re.search(r"\bsleep \d|'read_output'", asked)):
             turn.signal(Signal("repeat", f"The model got the same result from {calls[0].name} {times} times."))
+
+
+def _heard(result: ToolResult) -> str:
+    if result.name != "bash":
+        return result.output
+    from omni.steering.checks.failures import without_noise
+
+    return without_noise(result.output)
 
 
 class Runaway(Hook):

@@ -2,32 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from omni.core.checks import Failure
 from omni.core.text import count
-from omni.steering.checks.runners import compiled, javascript, node, python
-from omni.steering.checks.runners.report import Report
-
-_Parser = Callable[[Report], Iterable[Failure]]
-
-# One command may run several of these, so each gets its turn.
-_RUNNERS: tuple[_Parser, ...] = (
-    python.parse_unittest,
-    python.parse_pytest,
-    node.parse_tap,
-    node.parse_spec,
-    javascript.parse_jest,
-    javascript.parse_vitest,
-    javascript.parse_mocha,
-    compiled.parse_go,
-    compiled.parse_cargo,
-)
-# Runners print stacks too, so these are tried only when no runner found anything.
-_SCRIPTS: tuple[_Parser, ...] = (python.parse_script, node.parse_script)
 
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 _FRAMES_SHOWN = 3
@@ -46,8 +27,11 @@ _NOISE = re.compile(
 
 def parse_failures(output: str, root: Path) -> list[Failure]:
     """The failures in a test command's output, which has no escape sequences. Unknown output has none."""
+    from omni.steering.checks.runners import RUNNERS, SCRIPTS
+    from omni.steering.checks.runners.report import Report
+
     report = Report(output, root)
-    for parsers in (_RUNNERS, _SCRIPTS):
+    for parsers in (RUNNERS, SCRIPTS):
         if failures := [failure for parse in parsers for failure in parse(report)]:
             return _uniquely_named(failures)
     return []
