@@ -39,9 +39,8 @@ _probing: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
 class Fittings(Struct, frozen=True, kw_only=True):
     """What drivers are made from."""
 
-    policy_of: Callable[
-        [ModelInfo, bool], tuple[Policy, str]
-    ]  # given whether it is the main model; with any promotion's id
+    # Given whether it is the main model. With the policy comes the id of any promotion.
+    policy_of: Callable[[ModelInfo, bool], tuple[Policy, str]]
     is_main: bool = True
     tools: Mapping[str, ToolSpec]
     lean_tools: Sequence[str]
@@ -194,15 +193,21 @@ class Adapter(Hook):
     def _driver(self, strategy: Strategy) -> Driver:
         fittings, advice = self._fittings, "\n".join(self.policy.advice)
         instructions = f"{advice}\n\n{fittings.instructions}".strip()
-        if strategy == "full":
-            system = f"{fittings.full_system}\n\n{advice}".strip()
-            return NativeDriver("full", system, list(fittings.tools.values()), self._sampling, self._without_tools)
-        if strategy == "lean":
-            return self._lean(instructions)
-        if strategy == "text" and fittings.may_use_text:
-            return self._text(instructions)
+        match strategy:  # with no default, so that mypy asks for a new strategy's case
+            case "full":
+                system = f"{fittings.full_system}\n\n{advice}".strip()
+                return NativeDriver("full", system, list(fittings.tools.values()), self._sampling, self._without_tools)
+            case "lean":
+                return self._lean(instructions)
+            case "text":
+                return self._text(instructions) if fittings.may_use_text else self._guided(instructions)
+            case "guided":
+                return self._guided(instructions)
+
+    def _guided(self, instructions: str) -> Driver:
         from omni.strategies.guided.driver import GuidedDriver
 
+        fittings = self._fittings
         instructions = f"{fittings.role}\n\n{instructions}".strip()
         return GuidedDriver(self.policy, fittings.checker, instructions, fittings.may_read)
 

@@ -12,7 +12,7 @@ from omni.core.provider import Sampling
 from omni.strategies.guided import briefs
 from omni.strategies.guided.facts import facts
 from omni.strategies.guided.jobs import Job
-from omni.strategies.guided.merging import Unusable
+from omni.strategies.guided.replies import Unusable
 from omni.strategies.guided.review import doubts
 from omni.strategies.guided.writer import Writer
 from omni.workspace.code.outline import Definition, Outline

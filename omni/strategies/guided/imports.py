@@ -7,7 +7,7 @@ import symtable
 import sys
 from collections.abc import Sequence
 
-from omni.strategies.guided.merging import Unusable
+from omni.strategies.guided.replies import Unusable
 from omni.workspace.code.map import ProjectMap
 from omni.workspace.code.outline import Definition, Outline
 from omni.workspace.code.syntax import descendants, language_of, source
@@ -162,7 +162,7 @@ def _unbound(file: Outline) -> set[str]:
 def _unbound_in_python(text: str) -> set[str]:
     try:
         module = symtable.symtable(text, "<edited>", "exec")
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # the last two for code nested too deep
         return set()
     if re.search(r"(?m)^from \S+ import \*", text):
         return set()

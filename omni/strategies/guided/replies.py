@@ -13,6 +13,10 @@ _AFTERTHOUGHT = re.compile(
 )
 
 
+class Unusable(Exception):
+    """The reply cannot go into the file. The text says why, to the model."""
+
+
 def code_in(reply: str, name: str = "", known: Container[str] = ()) -> tuple[str, bool]:
     """The first fenced block, and whether it has ended. After `name`, an example or a `known` name also ends it."""
     reply = reply.rpartition("</think>")[2].replace("\r\n", "\n")

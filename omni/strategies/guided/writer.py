@@ -12,8 +12,8 @@ from omni.core.provider import Request, Sampling
 from omni.engine import Turn
 from omni.strategies.guided.imports import with_imports
 from omni.strategies.guided.jobs import Job
-from omni.strategies.guided.merging import Unusable, merge
-from omni.strategies.guided.replies import code_in
+from omni.strategies.guided.merging import merge
+from omni.strategies.guided.replies import Unusable, code_in
 from omni.strategies.guided.task import Task
 from omni.workspace.code.map import ProjectMap
 from omni.workspace.code.outline import Outline

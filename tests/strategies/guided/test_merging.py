@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from omni.strategies.guided.jobs import Job
-from omni.strategies.guided.merging import Unusable, merge
+from omni.strategies.guided.merging import merge
+from omni.strategies.guided.replies import Unusable
 from omni.workspace.code.outline import Outline
 
 
