@@ -80,12 +80,13 @@ def _is_approval(text: str) -> bool:
 
 
 def read_verdict(reply: str) -> tuple[str, float, tuple[str, ...]] | None:
-    text = reply.rpartition("</think>")[2].replace("*", "")
+    said = reply.rpartition("</think>")[2]
+    text = said.replace("*", "")
     if not (found := re.search(r"(?i)\bverdict\W{1,4}(ok|concern|fail)(?![|\w])", text)):
         return None
     verdict = found[1].lower()
     score = re.search(r"(?i)\bscore\W{1,4}?(\d?\.\d+|[01])(?![\d/]|\.\d)", text)
-    listed = re.search(r"(?is)\bissues\s*[:=](.*)", reply.rpartition("</think>")[2])
+    listed = re.search(r"(?is)\bissues\s*[:=](.*)", said)
     lines = (
         re.sub(r"^[\s*]*(?:[-•] +|\d+[.)] +)?", "", line).strip() for line in (listed[1] if listed else "").split("\n")
     )

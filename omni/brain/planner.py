@@ -16,7 +16,7 @@ from omni.engine import Turn
 TOKENS_PER_STEP = 70
 MAX_FINDINGS_BYTES = 40_000
 MAX_STEP_CHARACTERS = 400
-_NUMBERED = re.compile(r"(?i)( *)[#* ]*(?:step )?\d{1,2}[.):]\**\s+(\S.*)")
+_NUMBERED = re.compile(r"(?i)( *+)[#* ]*+(?:step )?\d{1,2}[.):]\**\s+(\S.*)")
 _BOLD = re.compile(r"(?<![\w/`])\*\*([^*]{1,200})\*\*(?![\w/])")
 _BULLET = re.compile(r"( *)[-*•] +(?:\[.\] +)?(\S.*)")
 

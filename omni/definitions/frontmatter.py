@@ -146,6 +146,8 @@ def _yaml(head: str, depth: int) -> tuple[dict[str, Any], dict[Keys, int]]:
         line = mark.line + 1 if mark else head.count("\n", 0, getattr(error, "position", 0)) + 1
         cause = getattr(error, "problem", None) or "a character that is not allowed"
         fix = "Indent with spaces, close each bracket, and put a value with : * or # in single quotes."
+        if "\xa0" in head:
+            fix = "It holds no-break spaces, as text from a web page does. Replace them with ordinary ones."
         raise Invalid(min(line, head.count("\n") + 1), f"This is not valid YAML: {cause}. {fix}") from None
     if len(documents) > 1 or (documents and not isinstance(documents[0], dict)):
         raise Invalid(2, "The front matter is not a set of keys. Write each line as `key: value`.")

@@ -48,8 +48,8 @@ class Narrowing:
         # Only the first name that fits a tool is consulted, so it must carry the rules of the wider ones too.
         for tool in sorted(self._rules, key=lambda name: (name.endswith("*"), -len(name))):
             own = self._rules[tool]
-            for wider, more in self._rules.items():
-                if wider != tool and wider.endswith("*") and tool.startswith(wider[:-1]):
+            for wider in (f"{tool[:length]}*" for length in range(len(tool) + 1)):
+                if wider != tool and (more := self._rules.get(wider)):
                     own = self._joined(tool, own, more, ())
             if own != ToolRules():
                 rules[tool] = own

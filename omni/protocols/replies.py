@@ -84,11 +84,10 @@ def _slug(text: str) -> str:
 def _sections(text: str, names: list[str]) -> dict[str, str]:
     headings = _outside_code([found for found in _HEADING.finditer(text) if _slug(found[1]) in names], text)
     ends = [*(found.start() for found in headings[1:]), len(text)]
-    sections: dict[str, str] = {}
+    parts: dict[str, list[str]] = {}
     for found, end in zip(headings, ends, strict=False):
-        name = _slug(found[1])
-        sections[name] = f"{sections.get(name, '')}\n\n{text[found.end() : end].strip()}".strip()
-    return sections
+        parts.setdefault(_slug(found[1]), []).append(text[found.end() : end].strip())
+    return {name: "\n\n".join(filter(None, texts)) for name, texts in parts.items()}
 
 
 def _option(reply: str, step: Step, sections: dict[str, str]) -> Option:

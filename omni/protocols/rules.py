@@ -1,7 +1,7 @@
 """The format's twelve rules."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, product
+from itertools import combinations, islice, product
 
 from msgspec import Struct
 
@@ -10,6 +10,7 @@ from omni.protocols.graph import Graph, Producer, reached
 from omni.protocols.model import Fault, Protocol, Step
 from omni.protocols.sections import Section
 
+MAX_MISNAMED = 100  # that are reported, since each is compared with every known name
 Broken = Iterator[tuple[str, str, str]]  # the rule, the place and the problem
 
 
@@ -21,11 +22,11 @@ class Lines(Struct):
 
 
 def broken_rules(protocol: Protocol, sections: Sequence[Section], lines: Lines) -> list[Fault]:
-    faults = [*_repeated_ids(lines), *_anchors(protocol, sections)]
+    faults = [*_repeated_ids(lines), *islice(_anchors(protocol, sections), MAX_MISNAMED)]
     broken = [*_unexplained(protocol, sections)]
     if len({step.id for step in protocol.leaves}) == len(protocol.leaves):  # or there is no telling which is meant
         graph = Graph(protocol)
-        broken += [*_names(graph), *_cycles(graph), *_shared_outputs(protocol)]
+        broken += [*islice(_names(graph), MAX_MISNAMED), *_cycles(graph), *_shared_outputs(protocol)]
         if not graph.cycle:
             broken += [*_loops(graph), *_races(graph), *_loose_ends(graph), *_inputs(protocol), *_outputs(protocol)]
     return faults + [Fault(lines.places.get(place, 1), rule, problem) for rule, place, problem in broken]
@@ -117,7 +118,7 @@ def _races(graph: Graph) -> Broken:
             yield "V9", f"{both[1]} yields {name}", f"`{both[0]}` and `{both[1]}` can both yield `{name}`. {fix}"
     for step in graph.steps.values():
         for need in (need for need in step.needs if need.kind == "any_of"):
-            sides = combinations([graph.producers.get(name, ()) for name in dict.fromkeys(need.names)], 2)
+            sides = combinations(filter(None, map(graph.producers.get, dict.fromkeys(need.names))), 2)
             if both := clash(pair for one, other in sides for pair in product(one, other)):
                 problem = f"More than one of this `any_of` can exist, from `{both[0]}` and `{both[1]}`."
                 fix = "Need them one by one, or put them behind different options of one group."

@@ -117,6 +117,7 @@ def test_no_step_is_blank_or_of_several_lines(text):
 
 def test_a_step_keeps_its_code():
     assert steps_in("1. Pass `**kwargs` on\n2. Lint `src/**/*.py`") == ["Pass `**kwargs` on", "Lint `src/**/*.py`"]
+    assert steps_in(" " * 1_000_000 + "x\n1. Go") == ["Go"]
 
 
 async def test_an_earlier_change_or_a_mere_look_does_not_finish_a_step(omni, server):
