@@ -91,7 +91,7 @@ class TurnEnd(_Event, frozen=True, tag="turn.end"):
     usage: Usage = Usage()
     seconds: float = 0
     changed: tuple[str, ...] = ()  # the files that differ from when it began
-    check_passed: bool | None = None  # the last time that it ran, if it did
+    check_passed: bool | None = None  # the last time that it ran, if it did and no old failure clouds that
     cost: float = 0  # in US dollars, of the requests whose price is known
 
 
@@ -242,6 +242,7 @@ class CheckResult(_Event, frozen=True, tag="check.result"):
     failing: tuple[str, ...] = ()
     excused: tuple[str, ...] = ()
     seconds: float = 0
+    timed_out: bool = False
 
 
 class Intervention(_Event, frozen=True, tag="intervention"):

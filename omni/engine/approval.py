@@ -128,5 +128,6 @@ def _title(petition: Petition, action: Action, decision: Decision) -> str:
     if action.effect is Effect.SWITCH_MODE:
         return f"Switch to build mode? The model says: {petition.arguments.reason}"
     if action.effect is Effect.EXECUTE:
-        return "Run this outside the sandbox?" if decision.guarded else "Run this command?"
+        whose = " It is Omni's own, not the model's." * petition.call.by_harness
+        return ("Run this outside the sandbox?" if decision.guarded else "Run this command?") + whose
     return f"Allow {action.tool}{f' {petition.context.workspace.name(action.path)}' if action.path else ''}?"

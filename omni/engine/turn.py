@@ -96,7 +96,7 @@ class Turn:
         elif isinstance(event, ToolStart):
             self.started_calls.add(event.id)
         elif isinstance(event, CheckResult):
-            self.check_passed = event.passed
+            self.check_passed = None if event.passed and event.excused else event.passed
         elif isinstance(event, TurnSteer):
             self.request += f"\n{event.text}"
             self.aim += f"\n{event.text}"

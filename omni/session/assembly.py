@@ -100,7 +100,9 @@ class Assembled(Struct, frozen=True, kw_only=True):
         history, setup = self.engine.history, self.nursery.setup
         if order.resume and history.unfinished_protocol != order.name:
             raise UsageError(f"This conversation has no unfinished run of {order.name}. Start a new run.")
-        nursery = replace(self.nursery, make_check=lambda: Check(self.check.given, excuses=False))
+        nursery = replace(
+            self.nursery, make_check=lambda: Check(self.check.given, usual=self.check.usual, excuses=False)
+        )
         crew = Crew(nursery.library, nursery.engine, nursery.make_check, self.check)
         means = Means(crew, setup.settings.agents.max_concurrency, setup.paths.outputs)
         earlier = history.protocol_run * order.resume
@@ -122,12 +124,20 @@ async def assemble(around: Surroundings, provider: Provider, mode: Mode) -> Asse
     history = History()
     for event in around.record.earlier:
         history.apply(event)
-    check, window, scripts = Check(setup.options.check), Window(), _scripts(around, shell)
+    check, window, scripts = Check(setup.options.check, usual=settings.check), Window(), _scripts(around, shell)
     on_calls, on_turns = _plugin_hooks(setup)
     users_hooks = [*([scripts] if scripts else []), *on_calls]
     policies = Policies(setup, around.sink)
     fittings = _fittings(around, workspace, check, gate, policies)
-    nursery = Nursery(setup, around.library, around.roles, fittings, users_hooks, around.record.id)
+    nursery = Nursery(
+        setup,
+        around.library,
+        around.roles,
+        fittings,
+        users_hooks,
+        around.record.id,
+        lambda: Check(None, usual=check.usual),
+    )
     delegation = Delegation(around.library.agents, nursery.engine, settings.agents.max_concurrency)
     skills = Skills(around.library.skills, routes=settings.skills.auto_route)
     toolbox, fittings = _with_own_tools(around, fittings, delegation, skills, provider.info.window)

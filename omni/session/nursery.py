@@ -47,7 +47,7 @@ class Nursery(Struct, frozen=True):
     fittings: Fittings
     users_hooks: Sequence[Hook]
     parent_id: str
-    make_check: Callable[[], Check] = lambda: Check(None)  # for a child that is led
+    make_check: Callable[[], Check]  # for a child that is led
 
     @asynccontextmanager
     async def engine(self, agent: Agent, ties: Ties) -> AsyncIterator[Engine]:

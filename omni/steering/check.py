@@ -20,19 +20,25 @@ _ABOUT_TESTS = re.compile(
     r"\b(?:tests?|suite|ci|build)\b[^.\n]{0,40}\b(?:fail|broke|red\b|pass)|\b(?:fail\w*|broken|fix) (?:the )?tests?\b",
     re.IGNORECASE,
 )
+# Signs that a failure kept the other tests from running: in a runner's output, or in the script that npm echoes.
+_STOPS_EARLY = (
+    r"stopping after \d+ failures|Interrupted: \d+ errors?|--bail\b|\bfailfast\b|(?m:^[>$] .*(?:test|jest|mocha).*&&)"
+    r"|(?s:to rerun pass(?!.*targets? failed))"
+)
+_NOT_RUNNABLE = r"\[Exit code 12[67]\.\]\s*$"
 
 
 class Check(Hook):
     """`given` always runs and must pass. Without it, the project's own tests run after a turn that changed files."""
 
-    def __init__(self, given: str | None, *, excuses: bool = True) -> None:
-        """Unless it `excuses`, the project's own tests must all pass too, even those that failed before the turn."""
-        self.given, self._excuses = given, excuses
-        self._detected: str | None = None
+    def __init__(self, given: str | None, *, usual: str = "", excuses: bool = True) -> None:
+        """`usual` is the user's word for the project's tests. Unless it `excuses`, even old failures count."""
+        self.given, self.usual, self._excuses = given, usual, excuses
         self._reset()
 
     def _reset(self) -> None:
         self._skipped = False
+        self._detected: str | None = None
         self._baseline: CheckRun | None = None  # from before the turn's changes
         self._latest: tuple[int, CheckRun] | None = None  # with the number of changes at the time
         self._fewest: int | None = None
@@ -49,9 +55,10 @@ class Check(Hook):
     def command(self, turn: Turn) -> str | None:
         from omni.steering.checks.detect import detect_check
 
-        if not self.given and not self._detected:
-            self._detected = detect_check(turn.engine.executor.context.workspace)
-        return None if self._skipped else self.given or self._detected
+        if not (self.given or self.usual or self._detected):
+            workspace = turn.engine.executor.context.workspace
+            self._detected = detect_check(workspace, [change.path for change in turn.work])
+        return None if self._skipped else self.given or self.usual or self._detected
 
     async def run(self, turn: Turn, seconds: float = CHECK_SECONDS, *, quietly: bool = False) -> CheckRun | None:
         """`None` if there is no check, or it may not run."""
@@ -61,20 +68,25 @@ class Check(Hook):
             return None
         if not quietly:
             turn.emit(Waiting(f"Running {command}"))
-        if not (run := await self._execute(turn, command, seconds)):
+        if not (run := await self._execute(turn, command, seconds, approved=bool(self.given or self.usual))):
             return None
         if not turn.work:
             self._baseline = run
         if not run.passed and not self.given and self._excuses:
             self._baseline = self._baseline or await self._without_the_changes(turn, command, seconds)
             if _cannot_run(run, self._baseline, turn):
-                self._skip(turn, f"`{command}` does not run, and did not before: {one_line(run.output[-200:], 200)}")
+                said = one_line(" ".join(run.output.strip().split("\n")[-4:]), 300)
+                self._skip(turn, f"`{command}` fails before any test, as it did before. /check names another. {said}")
                 return None
             run = _excusing(run, self._baseline, turn.request)
+            if run.passed and turn.work and ("&&" in command or re.search(_STOPS_EARLY, run.output)):
+                old = one_line(", ".join(run.excused), 120)
+                self._skip(turn, f"`{command}` stops at {old}, which failed before, so later tests did not run.")
+                return None
         if not quietly:
             self._latest, turn.failures = (len(turn.changes), run), run.failures
             failing = tuple(failure.name for failure in run.failures)
-            turn.emit(CheckResult(command, run.passed, failing, run.excused, run.seconds))
+            turn.emit(CheckResult(command, run.passed, failing, run.excused, run.seconds, run.timed_out))
         return run
 
     async def before_finish(self, turn: Turn) -> Stop | None:
@@ -117,11 +129,11 @@ class Check(Hook):
         self._skipped = True
         turn.emit(Notice(f"Not checked: {why}", "warning"))
 
-    async def _execute(self, turn: Turn, command: str, seconds: float) -> CheckRun | None:
+    async def _execute(self, turn: Turn, command: str, seconds: float, *, approved: bool) -> CheckRun | None:
         from omni.steering.checks.failures import parse_failures
 
         started = time.monotonic()
-        result = await turn.call_tool("bash", {"command": command, "timeout": seconds}, approved=bool(self.given))
+        result = await turn.call_tool("bash", {"command": command, "timeout": seconds}, approved=approved)
         if not result:
             self._skip(turn, f"`{command}` was not approved. --check runs it without asking.")
             return None
@@ -136,7 +148,9 @@ class Check(Hook):
         wanted = turn.work
         taken_back = turn.revert(wanted, set_aside=True)
         try:
-            return await self._execute(turn, command, seconds) if len(taken_back) == len(wanted) else None
+            # It was permitted a moment ago, and nobody should be asked while the work is off the disk.
+            is_whole = len(taken_back) == len(wanted)
+            return await self._execute(turn, command, seconds, approved=True) if is_whole else None
         finally:
             _put_back(turn, taken_back)
 
@@ -159,7 +173,8 @@ def _cannot_run(run: CheckRun, baseline: CheckRun | None, turn: Turn) -> bool:
 
     if not baseline or run.failures or run.timed_out or _ABOUT_TESTS.search(turn.request):
         return False
-    return without_noise(run.output) == without_noise(baseline.output)
+    is_missing = all(re.search(_NOT_RUNNABLE, one.output[-100:]) for one in (run, baseline))
+    return is_missing or without_noise(run.output) == without_noise(baseline.output)
 
 
 def _excusing(run: CheckRun, baseline: CheckRun | None, request: str) -> CheckRun:

@@ -73,12 +73,16 @@ def step_result(step: ev.ProtocolStep) -> str:
 
 
 def _check_line(check: ev.CheckResult) -> Line:
-    outcome = "passed" if check.passed else "failed"
+    if check.timed_out:
+        return Line(f"Check `{check.command}` was stopped after {duration(check.seconds)}", "bad")
+    outcome = "failed" if not check.passed else "has no new failure" if check.excused else "passed"
     if check.failing:
         outcome += f": {one_line(', '.join(check.failing), 120)}"
     if check.excused:
         outcome += f" (failing already: {one_line(', '.join(check.excused), 120)})"
-    return Line(f"Check `{check.command}` {outcome}", "good" if check.passed else "bad")
+    return Line(
+        f"Check `{check.command}` {outcome}", "bad" if not check.passed else "doubt" if check.excused else "good"
+    )
 
 
 def call_subject(arguments: Json, width: int = 100) -> str:

@@ -154,3 +154,35 @@ async def test_putting_the_test_back_and_fixing_the_code_counts(omni, server, pr
     server.script(edit("test_maths.py", loose, strict), edit("maths.py", "n / 3", "n / 2"))
     end = (await omni.turn("halve is wrong", mode="auto")).end
     assert (end.status, end.changed) == ("done", ("maths.py",))
+
+
+async def test_one_approval_covers_the_run_on_the_old_code_and_an_old_failure_is_no_pass(omni, server, project):
+    server.script(HARMLESS, "Done.")
+    events = await omni.turn("Tidy it.", answers=["y"], allow=("edit",))
+    assert "Omni's own" in events.of("question")[0].title and len(events.of("harness.call")) == 2
+    assert (events.end.status, events.end.check_passed) == ("done", None) and events.of("check.result")[0].excused
+
+
+async def test_an_old_failure_that_hides_the_later_tests_leaves_the_turn_unchecked(omni, server, project):
+    omni.configure(check="python -m unittest && python -c 'import maths; assert maths.double(1) == 2'")
+    server.script(HARMLESS, "Done.")
+    events = await omni.turn("Tidy it.", allow=("edit",))
+    assert "later tests did not run" in events.said and not events.of("check.result")
+
+
+async def test_a_missing_runner_is_not_the_models_fault_whatever_else_it_prints(omni, server, project):
+    omni.configure(check="echo notice $RANDOM$RANDOM; no-such-runner")
+    server.script(HARMLESS, "Done.")
+    events = await omni.turn("Tidy it.", mode="auto")
+    assert events.end.status == "done" and "no-such-runner: command not found" in events.said
+
+
+@pytest.mark.parametrize("attended", [True, False])
+async def test_only_a_person_can_name_the_check(omni, server, project, attended):
+    omni.configure(agents={"critic": {"enabled": False}})
+    server.script(HARMLESS, "Done.")
+    async with omni.session(attended=attended, allow=("edit",)) as chat:
+        assert "unittest" in (await chat.say("/check")).said
+        await chat.say("/check touch checked")
+        await chat.say("Tidy it.")
+    assert (omni.project / "checked").exists() == attended

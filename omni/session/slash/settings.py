@@ -8,6 +8,7 @@ from omni.core.errors import UsageError
 from omni.core.events import Mode, ThemeChosen
 from omni.core.text import columns
 from omni.session.slash.table import command
+from omni.steering.check import Check
 
 if TYPE_CHECKING:
     from omni.session.session import Session
@@ -78,6 +79,18 @@ def _add_mode_shortcut(mode: Mode) -> None:
 
 for _one in get_args(Mode):
     _add_mode_shortcut(_one)
+
+
+@command("check [TEXT]", "Show or change the command that tests each change", during_a_turn=False)
+async def _check(session: "Session", line: str = "") -> str:
+    check = session.parts.check
+    if line and (check.given or not session.attended):
+        raise UsageError("--check is in force." if check.given else "Piped input approves nothing. Use --check.")
+    if line:
+        check.usual = line
+        return f"In this conversation, `{line}` runs after each change. `check` in .omni/config.json keeps it."
+    found = Check(check.given, usual=check.usual).command(session.between_turns())
+    return f"The check is `{found}`." if found else "No tests were found. /check COMMAND names them."
 
 
 @command("permissions [revoke] [N]", "List what is approved, or revoke an approval")

@@ -5,12 +5,13 @@ import os
 import re
 import shlex
 from base64 import urlsafe_b64encode
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from glob import glob
 from hashlib import sha256
 from pathlib import Path
-from posixpath import basename, dirname
+from posixpath import basename, dirname, splitext
 
 from omni.core.checks import is_test_file
 from omni.core.system import PYTHON, VENV_PYTHON
@@ -60,10 +61,20 @@ class _Project:
         return self._workspace.text(name).removeprefix("\ufeff").replace("\r\n", "\n")
 
 
-def detect_check(workspace: Workspace) -> str | None:
-    """The command that runs the project's tests, or None if it has none. Runs nothing."""
+def detect_check(workspace: Workspace, changed: Sequence[str] = ()) -> str | None:
+    """The command that runs the project's tests, or None if it has none. Runs nothing.
+
+    Of several languages, that of the `changed` files comes first, and then the one with the most files.
+    """
     project = _Project(workspace)
-    return next(filter(None, (detect(project) for detect in _DETECTORS)), None)
+    if declared := _make(project) or _just(project):
+        return declared
+    touched, owned = (Counter(splitext(name)[1] for name in names) for names in (changed, project.files))
+
+    def claim(detector: "_Detector") -> tuple[int, ...]:
+        return tuple(sum(counts[ending] for ending in _DETECTORS[detector].split()) for counts in (touched, owned))
+
+    return next(filter(None, (detect(project) for detect in sorted(_DETECTORS, key=claim, reverse=True))), None)
 
 
 def _make(project: _Project) -> str | None:
@@ -182,7 +193,7 @@ def _cargo(project: _Project) -> str | None:
     sources = [name for name in project.files if name.endswith(".rs")]
     marks = ("#[test]", "#[cfg(test)]", "::test]", "/// ```")
     if any(map(is_test_file, sources)) or any(mark in text for text in map(project.text, sources) for mark in marks):
-        return "cargo test"
+        return "cargo test --no-fail-fast"  # or one old failure would hide every later test
     return None
 
 
@@ -201,14 +212,14 @@ def _jvm(project: _Project) -> str | None:
     return command if any(map(is_test_file, project.files)) else None
 
 
-# What the project declares comes first, then what a manifest implies, then what loose files suggest.
-_DETECTORS: tuple[Callable[[_Project], str | None], ...] = (
-    _make,
-    _just,
-    _package_script,
-    _cargo,
-    _go,
-    _jvm,
-    _python,
-    _node,
-)
+_Detector = Callable[[_Project], str | None]
+_SCRIPTS = ".js .jsx .mjs .cjs .ts .tsx .vue .svelte"
+# Each with the files that it tests. In a tie, what a manifest says beats what loose files suggest.
+_DETECTORS: dict[_Detector, str] = {
+    _package_script: _SCRIPTS,
+    _cargo: ".rs",
+    _go: ".go",
+    _jvm: ".java .kt .scala .groovy",
+    _python: ".py",
+    _node: _SCRIPTS,
+}

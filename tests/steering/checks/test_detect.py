@@ -35,7 +35,7 @@ def package(script):
         ({"tests/test_a.py": CASE, "src/a.py": ""}, "PYTHONPATH=src python3 -m unittest discover -s tests"),
         ({"a_test.py": CASE}, "python3 -m unittest discover -p '*_test.py'"),
         ({"node_modules/x/test_a.py": CASE}, None),
-        ({"Cargo.toml": "", "src/lib.rs": "#[test]\nfn a() {}"}, "cargo test"),
+        ({"Cargo.toml": "", "src/lib.rs": "#[test]\nfn a() {}"}, "cargo test --no-fail-fast"),
         ({"Cargo.toml": "", "src/lib.rs": ""}, None),
         ({"go.mod": "", "a_test.go": ""}, "go test ./..."),
         ({"pom.xml": "", "src/test/ATest.java": ""}, "mvn -B -q test"),
@@ -47,3 +47,12 @@ def test_detects(tmp_path, files, command):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(text.encode())
     assert detect_check(Workspace(tmp_path)) == command
+
+
+@pytest.mark.parametrize(
+    ("changed", "command"), [([], "python3 -m unittest"), (["b.js"], "npm test"), (["a.py"], "python3 -m unittest")]
+)
+def test_of_two_languages_that_of_the_change_or_else_the_larger_wins(tmp_path, changed, command):
+    for name, text in (package("jest") | {"a.py": "", "test_a.py": CASE, "b.js": ""}).items():
+        (tmp_path / name).write_text(text)
+    assert detect_check(Workspace(tmp_path), changed) == command
