@@ -2,11 +2,13 @@
 
 import io
 import os
+import shutil
 import sqlite3
 import tarfile
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -16,6 +18,7 @@ from omni.core.errors import StorageError
 from omni.core.system import replace_file
 from omni.store.archive import MANIFEST, VERSION, Manifest, Tally, is_backup
 from omni.store.belongings import FILES, FOLDERS, KEYS, belongs, copy_database, is_database, place_of
+from omni.store.database import FAULTS, is_damage
 
 
 class Saved(msgspec.Struct):
@@ -71,17 +74,34 @@ def _walk(name: str, path: Path, saved: Saved) -> Iterator[tuple[str, Path]]:
         yield name, path
 
 
+def _copy_even_if_unwritable(database: Path, copy: Path) -> None:
+    """To read one with a write-ahead log, SQLite makes a file beside it. If it cannot, nobody is writing either."""
+    try:
+        copy_database(database, copy)
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF not in (
+            sqlite3.SQLITE_CANTOPEN,
+            sqlite3.SQLITE_IOERR,
+            sqlite3.SQLITE_READONLY,
+        ):
+            raise
+        with tempfile.TemporaryDirectory(dir=copy.parent) as folder:
+            with suppress(FileNotFoundError):
+                shutil.copyfile(f"{database}-wal", Path(folder, "raw-wal"))
+            copy_database(shutil.copyfile(database, Path(folder, "raw")), copy)
+
+
 def _add(archive: tarfile.TarFile, name: str, path: Path, scratch: Path, saved: Saved, tally: Tally) -> None:
     copy = scratch / "database"
     try:
         if is_database(name):
             copy.unlink(missing_ok=True)
-            copy_database(path, copy)
+            _copy_even_if_unwritable(path, copy)
         file = (copy if is_database(name) else path).open("rb")
     except FileNotFoundError:
         return  # pruned meanwhile
-    except sqlite3.Error as error:
-        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+    except FAULTS as error:
+        if not is_damage(error):
             raise OSError(0, str(error), str(path)) from error
         saved.skipped[name] = "it is damaged"
         return

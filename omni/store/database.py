@@ -3,15 +3,18 @@
 import asyncio
 import sqlite3
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 import aiosqlite
+import msgspec
 
 from omni.core.errors import StorageError
 
 Result = TypeVar("Result")
 BUSY_SECONDS = 30
+FAULTS = (sqlite3.Error, UnicodeDecodeError)  # the second when SQLite's message quotes a damaged schema
 # Entry N takes the database from `user_version` N to N + 1. Add entries; never change one that has shipped.
 MIGRATIONS = (
     (
@@ -41,27 +44,43 @@ def set_aside_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.damaged")
 
 
-async def using(path: Path, work: Callable[[aiosqlite.Connection], Awaitable[Result]]) -> Result:
-    """Runs `work` at the current version, and commits. If it meets damage, it runs again on an empty database."""
+def is_damage(error: Exception) -> bool:
+    """As opposed to a lock, a full disk or a permission, which may pass."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF  # with none, a value did not decode
+    return code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT)
+
+
+async def using(
+    path: Path, work: Callable[[aiosqlite.Connection], Awaitable[Result]], *, or_in_memory: bool = False
+) -> Result:
+    """Runs `work` at the current version, and commits. If it meets damage, it runs again on an empty database.
+
+    `or_in_memory` is for a query that can fill an empty database, and so needs no room on the disk.
+    """
     try:
         try:
             return await _attempt(path, work)
-        except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+        except (*FAULTS, msgspec.DecodeError) as error:
+            if not is_damage(error):
                 raise
             path.replace(set_aside_path(path))
             return await _attempt(path, work)
-    except (sqlite3.Error, OSError) as error:
+    except (*FAULTS, OSError) as error:
+        if or_in_memory:
+            with suppress(*FAULTS, OSError):
+                return await _attempt(path, work, in_memory=True)
         raise StorageError(
             f"Cannot use {path}: {error}. Check the disk's space and the folder's permissions. "
             "The file is only an index, and is safe to delete."
         ) from error
 
 
-async def _attempt(path: Path, work: Callable[[aiosqlite.Connection], Awaitable[Result]]) -> Result:
-    if not path.exists():
+async def _attempt(
+    path: Path, work: Callable[[aiosqlite.Connection], Awaitable[Result]], *, in_memory: bool = False
+) -> Result:
+    if not (in_memory or path.exists()):
         path.touch(0o600)
-    connection = await aiosqlite.connect(path, timeout=BUSY_SECONDS)
+    connection = await aiosqlite.connect(":memory:" if in_memory else path, timeout=BUSY_SECONDS)
     try:
         if await _version(connection) != len(MIGRATIONS):
             await _migrate(connection, path)

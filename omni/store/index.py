@@ -55,7 +55,7 @@ class Index:
             rows = await connection.execute_fetchall(query, (project, project, *wanted, min(limit, sys.maxsize)))
             return [Summary(*row) for row in rows]
 
-        return await using(self._path, look)
+        return await using(self._path, look, or_in_memory=True)
 
     async def outcomes(
         self, model: str | None = None, since: int = 0, *, catch_up: bool = True, project: str | None = None
@@ -75,7 +75,7 @@ class Index:
             turns = {row[0]: row[1] for row in await connection.execute_fetchall(query, tuple(given.values()))}
             return list(map(msgspec.json.Decoder(Outcome).decode, turns.values()))
 
-        return await using(self._path, look)
+        return await using(self._path, look, or_in_memory=True)
 
     def find(self, fragment: str) -> str:
         """The id that is, starts with or ends with `fragment`."""

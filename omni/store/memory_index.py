@@ -41,7 +41,7 @@ class MemoryIndex:
                 if not self.path.exists():
                     self.path.touch(0o600)
                 return self._attempt(self.path, work)
-            except (sqlite3.Error, OSError) as error:
+            except (sqlite3.Error, UnicodeDecodeError, OSError) as error:
                 if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
                     break
                 with suppress(OSError):

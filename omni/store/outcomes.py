@@ -96,7 +96,7 @@ def _add(turn: Outcome, event: ev.Event) -> None:
         case ev.ModelReply():
             turn.steps += 1
         case ev.ModelUsage():
-            turn.tokens += event.usage.input + event.usage.output
+            turn.tokens += min(event.usage.input + event.usage.output, 2**63)  # a server may report anything
             turn.cost += event.cost or 0
         case ev.CheckResult():
             turn.check, turn.check_passed = event.command, event.passed

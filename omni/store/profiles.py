@@ -17,7 +17,7 @@ def load_profile(path: Path, model: ModelInfo) -> Profile | None:
     """One row, read with no thread, since every start waits for it. A database that fails has no profile."""
     query = "SELECT profile FROM profiles WHERE endpoint = ? AND model = ? AND digest = ? AND saved > ?"
     values = (model.endpoint, model.name, model.digest, 0 if model.digest else time.time() - UNDIGESTED_SECONDS)
-    with suppress(sqlite3.Error, msgspec.DecodeError):
+    with suppress(sqlite3.Error, UnicodeDecodeError, msgspec.DecodeError):
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as connection:
             rows = connection.execute(query, values).fetchall()
         return msgspec.json.decode(rows[0][0], type=Profile) if rows else None

@@ -13,7 +13,7 @@ from msgspec import Struct
 from omni.config.paths import Paths
 from omni.core.errors import StorageError
 from omni.core.system import claimed
-from omni.store.trace import is_open
+from omni.store.trace import is_open, seal_path
 
 Kind = Literal["conversation", "subagent trace", "trial trace", "protocol output", "quarantined item", "log"]
 # Quotes inside a JSON string are escaped, so only an event's own field matches, even on a torn line.
@@ -48,7 +48,7 @@ def find_old(paths: Paths, before: float) -> list[Old]:
         kept = {*conversations, *children} - {one.path for one in doomed} - unneeded.keys()
         for child in _descendants(paths, kept):
             unneeded.pop(child, None)
-    trials = (path for path in (paths.home / "trials").rglob("*.jsonl") if path.name != "results.jsonl")
+    trials = (path for path in paths.trials.rglob("*.jsonl") if path.name != "results.jsonl")
     return [
         *doomed,
         *unneeded.values(),
@@ -89,7 +89,7 @@ def _descendants(paths: Paths, traces: Iterable[Path]) -> set[Path]:
 def _size(path: Path) -> int:
     if path.is_dir() and not path.is_symlink():
         return sum(Path(folder, name).lstat().st_size for folder, _, names in os.walk(path) for name in names)
-    seal = path.with_suffix(".head")
+    seal = seal_path(path)
     return path.lstat().st_size + (seal.stat().st_size if path.suffix == ".jsonl" and seal.exists() else 0)
 
 
@@ -99,7 +99,7 @@ def _delete(one: Old) -> bool:
             with claimed(one.path) as is_ours:
                 if not is_ours:
                     return False
-                one.path.with_suffix(".head").unlink(missing_ok=True)
+                seal_path(one.path).unlink(missing_ok=True)
                 one.path.unlink()
         elif one.path.is_dir() and not one.path.is_symlink():
             shutil.rmtree(one.path)

@@ -2,13 +2,12 @@
 
 import os
 import shutil
-import sqlite3
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +16,7 @@ from omni.core.errors import StorageError
 from omni.core.system import claimed, locked, replace_file
 from omni.store.archive import CHUNK, unpack
 from omni.store.belongings import connect, copy_database, is_database, is_snapshot, is_trace, only_grows, place_of
+from omni.store.database import FAULTS
 from omni.store.trace import is_open
 
 Fate = Literal["added", "extended", "replaced", "same", "newer", "kept", "open", "blocked"]
@@ -25,6 +25,7 @@ Fate = Literal["added", "extended", "replaced", "same", "newer", "kept", "open",
 class Restoration:
     def __init__(self, paths: Paths, may_overwrite: Callable[[Path], bool]) -> None:
         self._paths, self._may_overwrite = paths, may_overwrite
+        self._top = cache(partial(place_of, paths))  # following its links for every file would be slow
         self.names: dict[Fate, list[str]] = defaultdict(list)
 
     @cached_property
@@ -46,11 +47,15 @@ class Restoration:
                 for name in names:
                     if name not in seals:
                         self._restore(name, staging)
-        except (OSError, sqlite3.Error) as error:
+        except (OSError, *FAULTS) as error:
             raise StorageError(
                 f"Cannot finish restoring {archive}: {error}. Check the disk's space and the permissions, "
                 "then run it again: nothing was lost."
             ) from error
+
+    def _place(self, name: str) -> Path:
+        top, _, rest = name.partition("/")
+        return self._top(top) / rest
 
     def _restore(self, name: str, staging: Path) -> None:
         fate = self._merge(name, staging / name)
@@ -58,26 +63,26 @@ class Restoration:
         if not is_trace(name):
             return
         seal = _seal_of(name)
-        archived, present = staging / seal, place_of(self._paths, seal)
+        archived, present = staging / seal, self._place(seal)
         if fate in ("added", "extended", "replaced"):
             if present.is_file():
                 self._set_aside(seal, present)
             if archived.exists():
-                _put(archived, present)
+                _move(archived, present)
                 self.names["added"].append(seal)
             else:
                 present.unlink(missing_ok=True)
-        elif fate == "same" and archived.exists() and not is_open(place_of(self._paths, name)):
+        elif fate == "same" and archived.exists() and not is_open(self._place(name)):
             self._restore(seal, staging)
 
     def _merge(self, name: str, archived: Path) -> Fate:
-        present = place_of(self._paths, name)
+        present = self._place(name)
         if _is_blocked(present, depth=name.count("/")):
             return "same" if present.is_file() and _compare(name, archived, present) == "same" else "blocked"
         _make_private(present.parent)
         with locked(present.parent):
             if not present.exists():
-                _put(archived, present)
+                _move(archived, present)
                 return "added"
             if is_snapshot(name) and (fate := _add_blobs(archived, present)):
                 return fate
@@ -147,14 +152,14 @@ def _compare(name: str, archived: Path, present: Path) -> Fate:
 
 
 def _dump(path: Path) -> list[str] | None:
-    with suppress(sqlite3.DatabaseError), connect(path) as database:
+    with suppress(*FAULTS), connect(path) as database:
         return list(database.iterdump())
     return None
 
 
 def _add_blobs(archived: Path, present: Path) -> Fate | None:
     """Snapshots are stored by their hash, so two stores cannot disagree. `None` if they are not of one format."""
-    with suppress(sqlite3.DatabaseError), connect(archived) as theirs, connect(present) as ours:
+    with suppress(*FAULTS), connect(archived) as theirs, connect(present) as ours:
         if theirs.execute("PRAGMA user_version").fetchone() == ours.execute("PRAGMA user_version").fetchone():
             with ours:
                 rows = theirs.execute("SELECT digest, used, size, data FROM blobs")
@@ -167,6 +172,13 @@ def _append_rest(archived: Path, present: Path) -> None:
     with archived.open("rb") as source, present.open("ab") as file:
         source.seek(file.tell())
         shutil.copyfileobj(source, file)
+
+
+def _move(staged: Path, target: Path) -> None:
+    try:
+        replace_file(staged, target)
+    except OSError:  # such as to another disk
+        _put(staged, target)
 
 
 def _put(source: Path, target: Path, *, durable: bool = False) -> None:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from omni.core.errors import StorageError
 from omni.core.events import Event
@@ -23,7 +24,7 @@ _SEAL_BYTES = 128  # always as many, so that one write replaces a seal in place
 class Record(Struct, frozen=True):
     hash: str
     n: int
-    t: int  # milliseconds since the epoch
+    t: Annotated[int, Meta(ge=0, lt=10**13)]  # milliseconds since the epoch; what no calendar holds is damage
     event: Event
 
 
