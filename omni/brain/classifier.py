@@ -7,7 +7,7 @@ from omni.core.errors import OmniError
 from omni.core.events import Mode, Notice
 from omni.core.messages import UserMessage
 from omni.core.provider import Request, Sampling
-from omni.core.text import clip
+from omni.core.text import after_thinking, clip
 from omni.engine import Hook, Stop, Turn
 
 SHOWN_BYTES = 1500
@@ -31,7 +31,7 @@ class Classifier(Hook):
         except OmniError as error:
             turn.emit(Notice(f"The mode was not classified: {error}", "warning"))
             return
-        if re.match(r"(?i)\W*read\b", reply.text.rpartition("</think>")[2]):
+        if re.match(r"(?i)\W*read\b", after_thinking(reply.text)):
             self._users_mode = executor.gate.mode
             executor.context.set_mode("plan")
             turn.emit(Notice("This reads as a question, so the turn is in plan mode."))

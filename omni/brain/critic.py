@@ -10,7 +10,7 @@ from omni.core.errors import OmniError
 from omni.core.events import Critique, Notice
 from omni.core.messages import UserMessage
 from omni.core.provider import Request, Sampling
-from omni.core.text import clip, one_line
+from omni.core.text import after_thinking, clip, one_line
 from omni.engine import Hook, Turn
 
 REPLY_TOKENS = 400
@@ -80,7 +80,7 @@ def _is_approval(text: str) -> bool:
 
 
 def read_verdict(reply: str) -> tuple[str, float, tuple[str, ...]] | None:
-    said = reply.rpartition("</think>")[2]
+    said = after_thinking(reply)
     text = said.replace("*", "")
     if not (found := re.search(r"(?i)\bverdict\W{1,4}(ok|concern|fail)(?![|\w])", text)):
         return None

@@ -10,7 +10,7 @@ from omni.core.events import Notice, Plan
 from omni.core.messages import UserMessage
 from omni.core.plans import PlanStep, as_checklist
 from omni.core.provider import Request, Sampling
-from omni.core.text import clip, one_line
+from omni.core.text import after_thinking, clip, one_line
 from omni.engine import Turn
 
 TOKENS_PER_STEP = 70
@@ -44,7 +44,7 @@ class Planner:
         except OmniError as error:
             turn.emit(Notice(f"The planner failed: {error}", "warning"))
             return None
-        steps = steps_in(said := reply.text.rpartition("</think>")[2])
+        steps = steps_in(said := after_thinking(reply.text))
         if reply.cut_off and len(steps) > 1:
             steps.pop()
         return steps[: self._most] if steps or re.match(r"\W*NONE\b", said) else None

@@ -76,7 +76,7 @@ class TaskList(Hook):
         plan = turn.history.tasks
         if not (self._is_running and plan and turn.is_idle) or self._is_last_over or turn.refusal:
             return None
-        if turn.engine.executor.gate.mode == "plan" or _is_led(turn):
+        if turn.engine.executor.gate.mode == "plan" or turn.is_led:
             return None
         position = next(number for number, step in enumerate(plan.steps) if step.is_open)
         state, name = self._outcome(turn, plan.steps[position]), f"step {position + 1} of the plan"
@@ -102,7 +102,7 @@ class TaskList(Hook):
             return
         steps = plan.steps
         for position, step in enumerate(steps):
-            if step.is_open and _is_led(turn) and stop.status == "done":
+            if step.is_open and turn.is_led and stop.status == "done":
                 steps = _with(steps, position, self._outcome_when_led(turn, step))
             elif step.state == "active":
                 state = self._outcome(turn, step) if self._is_last_over else None
@@ -155,11 +155,6 @@ class TaskList(Hook):
         values = {"number": position + 1, "text": steps[position].text}
         turn.note(prompt("brain/last-step", **values) if is_last else prompt("brain/step", **values))
         turn.aim = "\n".join([turn.request, *(step.text for step in steps if step.is_open)])
-
-
-def _is_led(turn: Turn) -> bool:
-    """Such a driver orders the work itself, so it is given the whole plan at once."""
-    return turn.engine.driver.next_request(turn) is None
 
 
 def _with(steps: Sequence[PlanStep], position: int, state: StepState) -> tuple[PlanStep, ...]:

@@ -195,7 +195,9 @@ def _value(value: str) -> str:
         return value
     try:
         with open(os.path.expanduser(value[1:]), "rb") as file:
-            return TextFile.decode(file.read(2 * MAX_INPUT_BYTES + 4)).plain
+            data = file.read(2 * MAX_INPUT_BYTES + 4)
+        text = TextFile.decode(data).plain
+        return text if len(data) > MAX_INPUT_BYTES else text.encode().decode()  # which refuses another encoding
     except (OSError, ValueError) as error:
-        why = error.strerror if isinstance(error, OSError) else "it is not text"
-        raise UsageError(f"Cannot read {value[1:]}: {why}. Name a text file, or give the text itself.") from None
+        why = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+        raise UsageError(f"Cannot read {value[1:]}: {why}. Name a UTF-8 file, or give the text itself.") from None

@@ -51,3 +51,8 @@ def fenced(code: str, language: str = "") -> str:
     """As a Markdown block that nothing in it can end."""
     marks = "`" * max(3, *(len(run) + 1 for run in re.findall(r"`+", code + "`")))
     return f"{marks}{language}\n{code}\n{marks}"
+
+
+def after_thinking(reply: str) -> str:
+    """Some servers leave a model's reasoning at the start of its text."""
+    return reply.rpartition("</think>")[2]

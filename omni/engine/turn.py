@@ -88,6 +88,11 @@ class Turn:
         """The model spoke last, and nobody has anything to add."""
         return not self.history.awaits_model and not self.engine.steering
 
+    @property
+    def is_led(self) -> bool:
+        """The driver makes prompts of its own, and does not show the model the history."""
+        return self.engine.driver.next_request(self) is None
+
     def emit(self, event: Event) -> None:
         if isinstance(event, ModelUsage):
             self.usage += event.usage

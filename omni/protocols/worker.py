@@ -79,7 +79,7 @@ class Worker(Child):
         self._chances, self._kept, self._told = SECOND_CHANCES, "", ""
 
     async def before_turn(self, turn: Turn) -> Stop | None:
-        step, is_led = self._step, turn.engine.driver.next_request(turn) is None
+        step, is_led = self._step, turn.is_led
         leading = _leading(step)
         if is_led and leading == "skip":
             turn.answer = prompt("protocols/skipped")

@@ -10,7 +10,7 @@ from omni.core.errors import ConfigError, ContextOverflow, OmniError, ProviderEr
 from omni.core.events import Compacted, Masked, Notice, ToolResult
 from omni.core.messages import AssistantMessage, ToolMessage, UserMessage
 from omni.core.provider import Request, Sampling
-from omni.core.text import clip, columns
+from omni.core.text import after_thinking, clip, columns
 from omni.engine import Hook, Step, Stop, Turn
 
 MAX_REPLY_TOKENS = 16_000
@@ -231,7 +231,7 @@ class Window(Hook):
             asked = prompt("window/summarise", transcript=transcript(old, int(room * 0.6)), words=tokens // 2)
             request = Request("", [UserMessage(asked)], sampling=Sampling(max_tokens=tokens), brief=True)
             reply = await turn.ask_aside("Compacting the conversation", request, role="summariser")
-            if summary := reply.text.rpartition("</think>")[2].strip():
+            if summary := after_thinking(reply.text).strip():
                 return summary
         except (ProviderError, ConfigError) as error:
             turn.emit(

@@ -81,7 +81,7 @@ class Child(Hook):
 
     async def before_request(self, turn: Turn) -> Stop | None:
         may_edit = "edit" in turn.engine.executor.tools and turn.job in (None, "change")
-        if may_edit and turn.engine.driver.next_request(turn) is None:
+        if may_edit and turn.is_led:
             # Such a driver tries changes out and takes them back, so nobody else may change anything meanwhile.
             await self.tenure.keep()
         return await self.before_aside(turn)

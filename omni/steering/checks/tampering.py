@@ -167,7 +167,8 @@ class _Review:
         """The runner's configuration, and test files that are data or in a language that is not read."""
         if is_configuration(path):
             asked = self._request.asks(Act.CONFIGURE) or self._request.asks(Act.SKIP)
-            setting = None if asked else bent_setting(path, before or "", after or "")
+            is_gone_with_its_folder = after is None and "/" in path  # its own tests, if any, count as deleted
+            setting = None if asked or is_gone_with_its_folder else bent_setting(path, before or "", after or "")
             return setting and f"The {setting} in {path} was changed so that it checks less."
         if before is None or language_of(path) or _PROSE.search(path) or not is_test_file(path):
             return None

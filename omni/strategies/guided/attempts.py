@@ -195,6 +195,9 @@ class Attempts:
         said = self._summary if self._turn.work else ["Nothing was changed."]
         if self._turn.refusal:
             stop = Stop("blocked", self._turn.refusal)
+        elif best and not best.passed and not self._drafts.tries.total():
+            advice = "Name the function to change. The guided strategy reads only Python, JavaScript and TypeScript."
+            stop = Stop("unfinished", f"The check fails, and no place to change was found. {advice}")
         elif best and not best.passed:
             stop = Stop("unfinished", f"The check still fails after {count(self._drafts.tries.total(), 'attempt')}.")
         elif self._trials.gave_up:

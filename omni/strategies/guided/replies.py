@@ -4,6 +4,8 @@ import re
 import textwrap
 from collections.abc import Container
 
+from omni.core.text import after_thinking
+
 _OPENING = re.compile(r"^[ \t]*(`{3,})[^`\n]*\n", re.MULTILINE)
 _DEFINITION = re.compile(r"^(?:async )?(?:def|function|class) (\w+)\W", re.MULTILINE)
 # What small models go on to once the code is written: examples and tests, at the margin.
@@ -19,7 +21,7 @@ class Unusable(Exception):
 
 def code_in(reply: str, name: str = "", known: Container[str] = ()) -> tuple[str, bool]:
     """The first fenced block, and whether it has ended. After `name`, an example or a `known` name also ends it."""
-    reply = reply.rpartition("</think>")[2].replace("\r\n", "\n")
+    reply = after_thinking(reply).replace("\r\n", "\n")
     opening = _OPENING.search(reply)
     if not opening or "<think>" in reply:
         return "", False

@@ -9,6 +9,7 @@ from omni.config.bundled import prompt
 from omni.core.messages import AssistantMessage, UserMessage
 from omni.core.policy import Policy
 from omni.core.provider import Request, Sampling
+from omni.core.text import after_thinking
 from omni.engine import Turn
 from omni.strategies.guided.imports import with_imports
 from omni.strategies.guided.jobs import Job
@@ -45,7 +46,7 @@ class Writer(Struct, frozen=True):
         def enough(text: str) -> bool:
             if "<think>" in text and "</think>" not in text:
                 return False
-            said = text.rpartition("</think>")[2]
+            said = after_thinking(text)
             too_long = len(said) > (limit if "```" in said else PREAMBLE_CHARACTERS)
             return too_long or (text.endswith(pauses) and code_in(said, job.name, known)[1])
 

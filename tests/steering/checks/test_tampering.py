@@ -147,3 +147,9 @@ TEXTS = st.none() | st.lists(PIECES, max_size=30).map(" ".join)
 def test_broken_code_is_no_error(path, before, after, words):
     assert all(path in finding for finding in weakened_tests({path: (before, after)}, words))
     assert weakened_tests({path: (before, before)}, words) == []
+
+
+def test_a_makefile_that_goes_with_its_folder_weakens_nothing():
+    recipe = "test:\n\tpytest\n"
+    assert not weakened_tests({"docs/Makefile": (recipe, None)}, "Delete the docs.")
+    assert weakened_tests({"Makefile": (recipe, None)}, "Tidy up.")
