@@ -48,3 +48,12 @@ def test_a_backup_needs_no_room_beside_the_snapshots(omni, here, tmp_path):  # n
 def test_a_trial_that_cannot_be_saved_ends_the_run(omni):
     run = omni.run("eval", "--only", "mend", "--no-probe", file_limit=500)
     assert run.code == 1 and "Cannot " in run.err
+
+
+def test_a_subagents_empty_trace_is_a_fault_only_if_it_was_sealed(omni, here):  # noqa: F811
+    child = next(omni.home.glob("traces/agents/*.jsonl"))
+    [parent] = (trace for trace in omni.traces if child.stem.encode() in trace.read_bytes())
+    child.write_bytes(b"")
+    assert here("trace", "verify", parent.stem).code == 1
+    child.with_suffix(".head").unlink()
+    assert here("trace", "verify", parent.stem).code == 0
