@@ -30,7 +30,8 @@ async def bash(args: BashArgs, ctx: ToolContext) -> str:
     if finished.code is None:
         ending = f"Killed after {seconds:g} s. If it needs longer, raise timeout; use start_command for a server."
     else:
-        ending = f"Exit code {finished.code}."
+        # After a signal, bubblewrap gives a shell's code for it, and every other way of starting gives its negative.
+        ending = f"Exit code {finished.code if finished.code > 0 else 128 - finished.code}."
     raise ToolError(f"{output}\n[{ending}]".lstrip("\n"))
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import stat
 import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -97,12 +98,13 @@ class View:
         return [Path("/proc/self/mountinfo").read_bytes(), *map(_identity, self._names)]
 
 
-def _identity(name: str) -> tuple[int, int] | None:
+def _identity(name: str) -> tuple[int, int, int] | None:
+    """A file that is unlinked and linked again keeps its number but not its mount. Its change time tells."""
     try:
         status = os.stat(name)
     except OSError:
         return None
-    return status.st_dev, status.st_ino
+    return status.st_dev, status.st_ino, 0 if stat.S_ISDIR(status.st_mode) else status.st_ctime_ns
 
 
 def _is_powerless(launch: Launch) -> bool:

@@ -44,7 +44,7 @@ class Confinement(Struct, frozen=True):
     environment: Mapping[str, str]
     network: bool
     links: Mapping[Path, Path] = {}  # the links on the way to what may be used, and where they lead
-    only_reads: bool = False  # the command is known to
+    only_reads: bool = False  # the command is a known reader, which is more than being kept from writing
 
 
 class Mechanism(Protocol):

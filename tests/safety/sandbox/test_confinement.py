@@ -265,3 +265,28 @@ async def test_readers_that_share_their_mounts_see_no_secret_that_was_replaced_o
             omni.write("draft", "second").replace(omni.project / (".env.local" if step else ".env"))
     assert outputs[0].startswith(b"plain") and outputs == outputs[:1] * 3 and b"first" not in outputs[0]
     assert omni.read("a.txt") == "plain"
+
+
+@bubblewrap_only
+async def test_a_reader_is_as_confined_as_any_command_even_after_a_secret_is_linked_again(box, omni):
+    secret = omni.write(".env", "private")
+    script = "cat .env; grep -E '^(Cap(Inh|Prm|Eff|Amb)|NoNewPrivs)' /proc/self/status; cut -c1-8 /proc/net/dev"
+    box.configure(network=False)
+    async with omni.session(mode="auto") as chat:
+
+        def seen(only_reads):
+            sandbox = chat.session.engine.executor.gate.sandbox
+            launch = sandbox.confine(writes=False, uses_git=False, only_reads=only_reads).launch
+            return subprocess.run(
+                [*launch.prefix, "sh", "-c", script], capture_output=True, pass_fds=launch.descriptors
+            )
+
+        fresh, shared = seen(False).stdout, seen(True).stdout
+        os.link(secret, omni.project / "copy")
+        secret.unlink()
+        (omni.project / "copy").rename(secret)
+        assert fresh == shared == seen(True).stdout and b"private" not in fresh and b"NoNewPrivs" in fresh
+
+
+async def test_a_signal_gives_the_code_that_a_shell_would(box):
+    assert (await box.omni.tool("bash", command="kill -TERM $$")).output == "[Exit code 143.]"

@@ -1,3 +1,4 @@
+import random
 import time
 
 import pytest
@@ -145,3 +146,12 @@ async def test_an_interrupted_command_is_cleaned_up_after(box, omni, server):
 def test_which_changes_to_gits_config_stay(new, is_harmless):
     assert is_harmless_change(CONFIG.encode(), new.encode()) == is_harmless
     assert is_harmless_change(b"", harmless_part(new.encode()))
+
+
+def test_the_harmless_part_of_any_config_runs_nothing():
+    pieces = ["[core]", '[remote "a"]', "[alias]", "\n", "\n", "\t", "url = ", "pager = ", "x", "ext::", "\\", "["]
+    rng = random.Random(0)
+    for _ in range(2000):
+        kept = harmless_part("".join(rng.choices(pieces, k=12)).encode())
+        assert is_harmless_change(b"", kept) and b"ext::" not in kept and b"\\" not in kept
+        assert not any(line.strip().startswith((b"pager", b"[alias")) for line in kept.split(b"\n"))
