@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from omni.workspace import Workspace
-from omni.workspace.listing import POSIX_CLASSES
+from omni.workspace.gitignore import POSIX_CLASSES
 from omni.workspace.project import MAX_FILE_BYTES
 
 MAX_LINES = 1000

@@ -1,15 +1,15 @@
 """Walking a project as git would, without needing a repository."""
 
 import os
-import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
 
 from omni.core.system import changed_at, is_folder
+from omni.workspace.gitignore import IgnoreFile
 from omni.workspace.textfile import TextFile
 
 # Nobody would miss these.
@@ -23,92 +23,8 @@ _REBUILDABLE = ALWAYS_SKIPPED | {"target", "build", "dist", "out", "venv", "cove
 MAX_FOLDERS = 100_000
 # A file system's clock is coarse, so a time this recent does not prove that nothing changed since.
 CLOCK_SLACK_NS = 50_000_000
-POSIX_CLASSES = {
-    "alnum": "a-zA-Z0-9",
-    "alpha": "a-zA-Z",
-    "blank": r" \t",
-    "digit": "0-9",
-    "lower": "a-z",
-    "punct": r"!-/:-@\[-`{-~",
-    "space": r" \t-\r",
-    "upper": "A-Z",
-    "xdigit": "0-9a-fA-F",
-}
-_NOTHING = "(?!)"
-_TOKEN = re.compile(
-    r"(?P<deep>(?<![^/])\*{2,}(?:/|$))|\*+|\\.|\[(?P<negated>[!^]?+)(?P<members>\]?+(?:\[:\w+:\]|\\.|[^\]\\])*+)\]|."
-)
-_MEMBER = re.compile(r"\[:(?P<named>\w+):\]|(?P<low>\\?.)(?:-(?P<high>\\?.))?")
 
-
-class _Rule(Struct, frozen=True):
-    regex: str
-    anchored: bool  # fits the path below its `.gitignore`, not just the name
-    folders_only: bool
-    ignores: bool
-
-
-class _IgnoreFile:
-    """One `.gitignore`. `base` is its folder, with a final slash.
-
-    A rule is held against one entry, never against its parents: the walk has already judged those. Libraries that
-    judge a whole path get re-inclusion wrong here, and hide files under rules such as `*`, `!*/`, `!*.py`.
-    """
-
-    def __init__(self, base: str, text: str) -> None:
-        self.base = base
-        self._rules: list[_Rule] = []
-        endings = []
-        for line in _bytewise(text).split("\n"):
-            trimmed = line.rstrip(" ")
-            line = line[: len(trimmed) + trimmed.endswith("\\")]  # an escaped space stays
-            pattern = line.removeprefix("!").removesuffix("/")
-            if pattern and not line.startswith("#"):
-                regex = _regex(pattern.removeprefix("/"))
-                self._rules.append(_Rule(regex, "/" in pattern, line.endswith("/"), not line.startswith("!")))
-                endings.append(_regex(pattern.rpartition("/")[2]))
-        # Most names fit the last part of no pattern, and one regex says so far sooner than trying each pattern.
-        self._may_match = re.compile("|".join(endings) or _NOTHING).fullmatch
-
-    def ignores(self, path: str, name: str) -> bool | None:
-        """`None` when no pattern speaks of the path. A folder's path ends with a slash."""
-        if self._may_match(name := _bytewise(name)):
-            names_folder, below = path.endswith("/"), _bytewise(path[len(self.base) :].removesuffix("/"))
-            for rule in reversed(self._rules):
-                if (names_folder or not rule.folders_only) and re.fullmatch(
-                    rule.regex, below if rule.anchored else name
-                ):
-                    return rule.ignores
-        return None
-
-
-def _bytewise(text: str) -> str:
-    """One character for each byte, which is what git's `?` and `[...]` match."""
-    return text if text.isascii() else text.encode(errors="surrogateescape").decode("latin-1")
-
-
-def _regex(pattern: str) -> str:
-    def translate(token: re.Match[str]) -> str:
-        if token["members"]:
-            members = _MEMBER.sub(_member, token["members"])
-            return f"(?!/)[{'^' if token['negated'] else ''}{members}]"
-        if token["deep"]:
-            return "(?:[^/]+/)*" if token[0].endswith("/") else "(?s:.*)"
-        # git gives up on a pattern with an open bracket or a final backslash.
-        special = {"*": "[^/]*", "?": "[^/]", "[": _NOTHING, "\\": _NOTHING}
-        return special.get(token[0].rstrip("*") or "*") or re.escape(token[0][-1])
-
-    return _TOKEN.sub(translate, pattern)
-
-
-def _member(found: re.Match[str]) -> str:
-    if found["named"]:
-        return POSIX_CLASSES.get(found["named"], "/")
-    low, high = found["low"][-1], (found["high"] or found["low"])[-1]
-    return f"{re.escape(low)}-{re.escape(max(low, high))}"
-
-
-Rules = tuple[_IgnoreFile, ...]
+Rules = tuple[IgnoreFile, ...]
 
 
 class Folder(Struct, frozen=True):
@@ -129,7 +45,7 @@ class Listing:
         self._prefix = _slashed(root)
         self._folders: dict[str, tuple[tuple[int, int], Rules, Folder]] = {}
         self._too_large: set[str] = set()
-        self._ignore_files: dict[str, tuple[bytes, _IgnoreFile]] = {}
+        self._ignore_files: dict[str, tuple[bytes, IgnoreFile]] = {}
 
     def files(self, top: Path) -> list[str]:
         return [folder.path.removeprefix(self._prefix) + name for folder in self.walk(top) for name in folder.files]
@@ -158,15 +74,23 @@ class Listing:
         inside = {f"{one.path}{name}/" for one in folders for name in one.ignored_folders if name not in CACHES}
         return sorted(path.removeprefix(self._prefix) for path in inside - {folder.path for folder in folders})
 
-    def ignores(self, name: str) -> bool:
-        """Whether a file of this name, or a folder above it, would be left out. It need not exist."""
-        rules, path = self._inherited_rules(self._root), self._prefix
-        *folders, last = name.split("/")
-        for folder in folders:
-            rules, path = self._with_rules(rules, path, ".gitignore"), f"{path}{folder}/"
-            if _ignored(rules, path, folder):
-                return True
-        return _ignored(self._with_rules(rules, path, ".gitignore"), path + last, last)
+    def ignored(self, names: Iterable[str]) -> set[str]:
+        """Those that would be left out as files, or have a folder above them that would. They need not exist."""
+        inside: dict[str, Rules] = {}
+        top = self._inherited_rules(self._root)
+
+        def is_ignored(name: str) -> bool:
+            rules, path = top, self._prefix
+            *folders, last = name.split("/")
+            for step in (*(f"{folder}/" for folder in folders), last):
+                if path not in inside:
+                    inside[path] = self._with_rules(rules, path, ".gitignore")
+                rules, path = inside[path], path + step
+                if _ignored(rules, path, step.removesuffix("/")):
+                    return True
+            return False
+
+        return set(filter(is_ignored, names))
 
     def walk(self, top: Path) -> Iterator[Folder]:
         pending = [(_slashed(top), self._inherited_rules(top))]
@@ -190,11 +114,13 @@ class Listing:
         return () if _ignored(rules, _slashed(top), top.name) else rules
 
     def _with_rules(self, rules: Rules, folder: str, name: str) -> Rules:
+        if not os.path.isfile(folder + name):  # a pipe or a device would never end
+            return rules
         try:
             data = Path(folder + name).read_bytes()
             known = self._ignore_files.get(folder + name)
             if not known or known[0] != data:
-                known = self._ignore_files[folder + name] = data, _IgnoreFile(folder, TextFile.decode(data).plain)
+                known = self._ignore_files[folder + name] = data, IgnoreFile(folder, TextFile.decode(data).plain)
         except (OSError, ValueError):
             return rules
         return (*rules, known[1])
@@ -202,8 +128,7 @@ class Listing:
     def _look(self, path: str, rules: Rules) -> tuple[Folder, Rules]:
         status = os.stat(path)
         stamp = changed_at(status), status.st_ino
-        if os.path.isfile(path + ".gitignore"):
-            rules = self._with_rules(rules, path, ".gitignore")
+        rules = self._with_rules(rules, path, ".gitignore")
         known = self._folders.get(path)
         if known and known[:2] == (stamp, rules):
             return known[2], rules

@@ -82,8 +82,8 @@ class Snapshots:
 
     def marked(self, changes: list[FileChange]) -> list[FileChange]:
         """With `ignored` filled in."""
-        ignores = self._workspace.listing.ignores
-        return [FileChange(one.path, one.before, one.after, ignores(one.path)) for one in changes]
+        ignored = self._workspace.listing.ignored(one.path for one in changes) if changes else set()
+        return [FileChange(one.path, one.before, one.after, one.path in ignored) for one in changes]
 
     def entry(self, name: str) -> Entry | None:
         """One path as it is now, with its contents kept."""

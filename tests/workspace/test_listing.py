@@ -85,3 +85,20 @@ def test_a_second_listing_sees_new_files_and_new_rules(tmp_path):
     assert workspace.files() == [".gitignore"]
     write(tmp_path / "sub/b")
     assert workspace.files() == [".gitignore", "sub/b"]
+
+
+@pytest.mark.parametrize("rule", ["*a" * 30 + "*b", "**/" * 30 + "b/a*", "**/a/" * 15 + "b/a*", "[" * 100_000], ids=len)
+def test_a_rule_that_nearly_fits_in_many_ways_does_not_hang(tmp_path, rule):
+    name = "a/" * 40 + "a" * 80
+    write(tmp_path / name)
+    write(tmp_path / ".gitignore", rule)
+    assert Workspace(tmp_path).files() == [".gitignore", name]
+
+
+def test_names_are_judged_without_existing_and_a_pipe_holds_no_rules(tmp_path):
+    write(tmp_path / ".gitignore", "out/\n*.log")
+    write(tmp_path / "a/.gitignore", "!keep.log")
+    (tmp_path / "b").mkdir()
+    os.mkfifo(tmp_path / "b/.gitignore")
+    names = ["out", "a/out/c", "a/keep.log", "b/keep.log", "b/c"]
+    assert Workspace(tmp_path).listing.ignored(names) == {"a/out/c", "b/keep.log"}
