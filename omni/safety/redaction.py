@@ -9,15 +9,15 @@ from typing import Any, TypeVar
 import msgspec
 
 from omni.core.errors import ToolError
+from omni.safety.needles import SHORTEST, Needles
 from omni.safety.secrets import is_secret_variable
 
 Value = TypeVar("Value")
-SHORTEST = 8
 _MARK = r"\[REDACTED-[0-9a-f]{6}\]"
 # Each shape comes with a piece of plain text that any match holds, which is far quicker to look for.
 _SHAPES = {
-    "PRIVATE KEY": r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
-    r"(?:(?:\s|\\n)+[\w+/=:,-]{4,})+(?:[A-Z ]*KEY[A-Z ]*-----)?",
+    "PRIVATE KEY": r"-----BEGIN [A-Z ]{0,40}PRIVATE KEY[A-Z ]{0,40}-----"
+    r"(?:(?:\s|\\n)+[\w+/=:,-]{4,})+(?:[A-Z ]{0,50}KEY[A-Z ]{0,40}-----)?",
     "sk-": r"(?<![\w-])sk-(?=[\w-]*\d)[\w-]{24,}",
     "_live_": r"\b[rs]k_live_\w{16,}",
     "gh": r"\bgh[pousr]_\w{30,}",
@@ -35,12 +35,12 @@ _SETTING = (
     r"""(?:"([^"\n]*)"|'([^'\n]*)'|(?!\[?\{)(\S+))"""
 )
 # A password in a .netrc, and one line of a key, which may be shown without the key's first line.
-_UNNAMED = r"(?m)(?:^|\s)password[ \t]+([^\s=:]\S*)|^([A-Za-z0-9+/]{40,}=*)\r?$"
+_UNNAMED = r"(?m)(?:^|\s)password[ \t]+([^\s=:]\S*)|^([A-Za-z0-9+/]{40,}=*)$"
 
 
 class Redactor:
     def __init__(self) -> None:
-        self._values: list[str] = []
+        self._values = Needles()
         self._salt = os.urandom(16)  # so that a mark cannot be used to test guesses at a password
 
     def learn(self, settings: Mapping[str, str]) -> None:
@@ -49,10 +49,12 @@ class Redactor:
         found |= {value for name, value in settings.items() if is_secret_variable(name) and _is_no_path(value)}
         # A plain word such as "postgres" is in the project's code as well, and guards nothing.
         found = {value for value in found if len(value) >= SHORTEST and (len(value) > 15 or not value.isalpha())}
-        self._values = sorted({*self._values, *found}, key=len, reverse=True)
+        if not found <= self._values.all:
+            self._values = Needles(self._values.all | found)
 
     def learn_file(self, text: str) -> None:
         """From a secret file, where a long run of letters and digits is a secret by any name."""
+        text = text.replace("\r", "\n")  # dotenv libraries also end a line there
         settings = [("SECRET", "".join(found)) for found in re.findall(_UNNAMED, text)] + [("TEXT", text)]
         for name, *spellings in re.findall(_SETTING, text):
             value = "".join(spellings)
@@ -61,9 +63,8 @@ class Redactor:
         self.learn({f"{number}_{name}": value for number, (name, value) in enumerate(settings)})
 
     def text(self, text: str) -> str:
-        for secret in self._found_in(text):
-            text = text.replace(secret, self._mark(secret))
-        return text
+        found = self._found_in(text)
+        return Needles(found).replaced(text, self._mark) if found else text
 
     def struct(self, value: Value) -> Value:
         """The same event or message, with every string in it redacted."""
@@ -75,11 +76,17 @@ class Redactor:
         """Marks become their secrets again, but only in the file that holds those already."""
         if "[REDACTED-" not in text:
             return text
+        meanings: dict[str, set[str]] = {mark: {mark} for mark in re.findall(_MARK, original)}
         for secret in self._found_in(original):
-            text = text.replace(self._mark(secret), secret)
-        if unknown := [mark for mark in re.findall(_MARK, text) if mark not in original]:
-            raise ToolError(f"{unknown[0]} stands for a secret, and cannot be written. Ask the user to put it there.")
-        return text
+            meanings.setdefault(self._mark(secret), set()).add(secret)
+
+        def meaning(mark: re.Match[str]) -> str:
+            found = meanings.get(mark[0], set())
+            if len(found) != 1:  # among thousands of secrets, two may share a mark
+                raise ToolError(f"{mark[0]} stands for a secret, and cannot be written. Ask the user to put it there.")
+            return min(found)
+
+        return re.sub(_MARK, meaning, text)
 
     def _walk(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -88,9 +95,9 @@ class Redactor:
             return {key: self._walk(item) for key, item in value.items()}
         return type(value)(map(self._walk, value)) if isinstance(value, list | tuple) else value
 
-    def _found_in(self, text: str) -> list[str]:
-        shaped = [found for sign, shape in _SHAPES.items() if sign in text for found in re.findall(shape, text)]
-        return sorted({*shaped, *(value for value in self._values if value in text)}, key=len, reverse=True)
+    def _found_in(self, text: str) -> set[str]:
+        shaped = {found for sign, shape in _SHAPES.items() if sign in text for found in re.findall(shape, text)}
+        return shaped | self._values.found_in(text)
 
     def _mark(self, secret: str) -> str:
         digest = blake2s(secret.replace("\r", "").encode(errors="replace"), key=self._salt, digest_size=3)

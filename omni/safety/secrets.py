@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from omni.core.checks import is_test_file
 
+_LONGEST_NAME = 255  # that a file can have; the patterns are quadratic in the length
 _ENV_FILE = r"(?:[\w.-]*\.)?env(?:\.[\w.-]+)?(?<!\.example)(?<!\.sample)(?<!\.template)(?<!\.dist)"
 _SECRET_NAME = re.compile(
     rf"(?=\.env|.*\.env$){_ENV_FILE}~?|\.dev\.vars|[._]netrc|\.git-credentials|\.pypirc|\.pgpass|\.htpasswd"
@@ -23,6 +24,8 @@ _SECRET_VARIABLE = re.compile(
 
 
 def is_secret_name(name: str) -> bool:
+    if len(name) > _LONGEST_NAME:
+        return False
     return bool(_SECRET_NAME.fullmatch(name) or (_KEY_NAME.fullmatch(name) and not _CERTIFICATE.fullmatch(name)))
 
 

@@ -44,6 +44,7 @@ def test_well_known_shapes(token):
         "URL=postgres://ada:{}@localhost/db",
         "https://ada:{}@example.com",
         '{{"user": "ada", "db": {{"clientSecret": "{}"}}}}',
+        "A=1\rB_TOKEN={}\r",
         "users:\n  - token: {}",
         "machine example.com login ada password {}",
     ],
@@ -127,3 +128,21 @@ async def test_a_mark_is_never_written(omni, server, monkeypatch):
     )
     assert [result.ok for result in results] == [True, False, True, False, True]
     assert omni.read("a") == f"new {SECRET}\nmore\n" and not (omni.project / "b").exists()
+
+
+def test_hundreds_of_secrets_are_each_replaced_whole_and_put_back():
+    values = [f"made-up-{number}" for number in range(300)]  # some begin with others
+    redactor = Redactor()
+    redactor._salt = b""  # with which no two share a mark
+    redactor.learn({f"TOKEN_{number}": value for number, value in enumerate(values)})
+    shown = redactor.text(text := " ".join(values))
+    assert shown.split() == [redactor.text(value) for value in values] and re.fullmatch(f"({MARK} ?)+", shown)
+    assert redactor.restore(shown, text) == text
+
+
+def test_a_mark_that_two_secrets_share_is_not_guessed_at(monkeypatch):
+    redactor = Redactor()
+    redactor.learn({"A_TOKEN": SECRET, "B_TOKEN": SECRET[::-1]})
+    monkeypatch.setattr(redactor, "_mark", lambda _: "[REDACTED-000000]")
+    with pytest.raises(ToolError):
+        redactor.restore("[REDACTED-000000]", f"{SECRET} {SECRET[::-1]}")
