@@ -20,8 +20,8 @@ MAX_PROJECT_BYTES = 300_000_000
 LIKELY_FILES = 25
 IMPORTED_FILES = 60
 _GENERATED = re.compile(r"(?:[.-]lock(?:\.\w+)?|\.min\.\w+|\.(?:map|svg|snap|ipynb))$")
-_PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
-_SCRIPT_IMPORT = re.compile(r"""(?:\bfrom|\bimport|\brequire)\s*\(?\s*['"](\.[^'"\n]*)['"]""")
+_PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from ([\w.]+) import (\([^)]{0,20000}+\)|.*)|import ([\w.]+))", re.MULTILINE)
+_SCRIPT_IMPORT = re.compile(r"""(?:\bfrom|\bimport|\brequire)\s*+\(?\s*+['"](\.[^'"\n]*)['"]""")
 _SCRIPT_ENDINGS = (
     "",
     *(f"{stem}.{end}" for stem in ("", "/index") for end in ("js", "ts", "tsx", "jsx", "mjs", "cjs")),

@@ -10,12 +10,13 @@ from msgspec import Struct
 from tree_sitter import Node
 
 from omni.workspace.code.scopes import CLASSES, FUNCTIONS, TYPES, declares
-from omni.workspace.code.syntax import MAX_PARSED_CHARACTERS, descendants, language_of, parse, source
+from omni.workspace.code.syntax import MAX_PARSED_CHARACTERS, descendants, language_of, names_in, parse, source
 
 Kind = Literal["function", "class", "variable", "import", "statement", "text"]
 BLOCK_LINES = 40
+_MAX_NESTING = 32  # of names; each link of `a = b = c` is inside the one before
 _STUB = re.compile(
-    r"\s*(?:pass|\.\.\.|raise NotImplementedError.*|throw .*not implemented.*|\})?\s*(?:(?:#|//).*)?", re.I
+    r"\s*+(?:pass|\.\.\.|raise NotImplementedError.*|throw .*not implemented.*|\})?\s*+(?:(?:#|//).*)?", re.I
 )
 
 _IMPORTS = frozenset({"import_statement", "import_from_statement", "future_import_statement"})
@@ -27,6 +28,7 @@ _BINDINGS = {
     "field_definition": ("property", "value"),
     "public_field_definition": ("name", "value"),
 }
+_TRIMMINGS = ("comment", "decorator")
 _WRAPPERS = frozenset(
     {"decorated_definition", "export_statement", "expression_statement", "lexical_declaration", "variable_declaration"}
 )
@@ -67,7 +69,7 @@ class Definition(Struct, frozen=True, eq=False):
     def signature(self) -> str:
         """As it would be called: its name and parameters, without `self`."""
         written = " ".join(line.strip() for line in self.lines(self.head, self.body))
-        found = re.search(rf"{re.escape(self.name)}[^(]*(\(.*\))", written)
+        found = re.match(rf"(?>.*?{re.escape(self.name)})[^(]*+(\(.*\))", written)
         return self.name + (re.sub(r"^\((?:self|cls)(?:, )?", "(", found[1]) if found else "")
 
     @property
@@ -110,7 +112,8 @@ class Outline:
             kind, name, _ = _classify(node)
             if name and kind != "statement":
                 found.add(inside := (*inside, name))
-            pending += [(child, inside) for child in node.named_children if kind != "function"]
+            if kind != "function" and len(inside) < _MAX_NESTING:
+                pending += [(child, inside) for child in node.named_children]
         return found
 
     @property
@@ -144,7 +147,7 @@ class Outline:
             previous = last
             if node.type == "decorator" and start is None:
                 start = first
-            if node.type not in ("comment", "decorator"):
+            if node.type not in _TRIMMINGS:
                 yield from self._define(
                     node, parent, first if lead is None else lead, first if start is None else start
                 )
@@ -170,7 +173,7 @@ class Outline:
             head=inner.start_point[0],
             end=end,
             text="\n".join(self.lines[lead:end]),
-            uses=frozenset(source(one) for one in descendants(node) if one.type.endswith(_NAME_TYPES)),
+            uses=names_in(node, self.language),
             parameters=_parameters(value) if kind == "function" else (),
             body=opens + 1,
             doc=_docstring(body, opens) if body and self.language == "python" else None,
@@ -190,10 +193,6 @@ class Outline:
             uses = frozenset(re.findall(r"\w+", text))
             yield Definition(self.path, "text", f"line {start + 1}", "", start, start, start, end, text, uses)
             start = end
-
-
-_TRIMMINGS = ("comment", "decorator")
-_NAME_TYPES = ("identifier", "identifier_pattern")
 
 
 def _last_line(node: Node) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from omni.workspace.code.syntax import descendants, source
+from omni.workspace.code.syntax import NAME_TYPES, descendants, source
 
 VARIABLES = ("identifier", "type_identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern")
 FUNCTIONS = frozenset(
@@ -103,7 +103,7 @@ class Scopes:
         self._names: dict[str, list[Node]] = {}
         self._declared: dict[str, dict[Node, Node]] = {}
         for node in descendants(root):
-            if node.type.endswith(("identifier", "identifier_pattern")) and not node.child_count:
+            if node.type.endswith(NAME_TYPES) and not node.child_count:
                 self._names.setdefault(source(node), []).append(node)
 
     def named(self, name: str) -> list[Node]:

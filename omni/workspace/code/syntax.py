@@ -7,9 +7,10 @@ from functools import cache
 from importlib import import_module
 from pathlib import PurePosixPath
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 MAX_PARSED_CHARACTERS = 1_000_000
+NAME_TYPES = ("identifier", "identifier_pattern")  # how the type of each node that is a name ends
 _GRAMMARS = {
     "python": ("tree_sitter_python", "language"),
     "javascript": ("tree_sitter_javascript", "language"),
@@ -49,6 +50,17 @@ def descendants(node: Node) -> Iterator[Node]:
     while pending:
         yield (current := pending.pop())
         pending.extend(reversed(current.children))
+
+
+def names_in(node: Node, language: str) -> frozenset[str]:
+    return frozenset(map(source, QueryCursor(_name_query(language)).captures(node).get("name", ())))
+
+
+@cache
+def _name_query(language: str) -> Query:
+    grammar = _grammar(language)
+    kinds = {grammar.node_kind_for_id(one) for one in range(grammar.node_kind_count) if grammar.node_kind_is_named(one)}
+    return Query(grammar, " ".join(f"({kind}) @name" for kind in kinds if kind and kind.endswith(NAME_TYPES)))
 
 
 def syntax_error(path: str, text: str) -> str:
