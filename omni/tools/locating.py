@@ -13,6 +13,7 @@ from omni.tools.indentation import BLANKS, Reindent, Reindenter, indent_of
 _CURLY_QUOTES = dict.fromkeys("‘’‚‛", "'") | dict.fromkeys("“”„‟", '"')
 _FIRST_UNSPACED_SCRIPT = "\u2e80"  # from here on (Chinese, Japanese), a word may end at any character
 _SPARE_SEARCH_WORK = 1_000_000
+_NORMALIZED_AT_ONCE = 2048  # Python takes quadratic time over a run of accents
 
 
 class Match(NamedTuple):
@@ -207,7 +208,9 @@ def _locate(starts: list[int], position: int) -> tuple[int, int]:
 
 def _fold(text: str) -> list[str]:
     # NFD, not NFC: each character then has a width of its own, so positions can be mapped back.
-    return [line.strip(BLANKS) for line in split_lines(unicodedata.normalize("NFD", _straighten(text)))]
+    pieces = (text[at : at + _NORMALIZED_AT_ONCE] for at in range(0, len(text), _NORMALIZED_AT_ONCE))
+    decomposed = "".join(unicodedata.normalize("NFD", piece) for piece in pieces)
+    return [line.strip(BLANKS) for line in split_lines(_straighten(decomposed))]
 
 
 def _straighten(text: str) -> str:

@@ -49,11 +49,12 @@ def object_schema(schema: Json) -> Json:
     """Providers refuse a root that is a choice, and many chat templates drop `$ref`."""
     root = _Inliner(schema).tidy(schema, ())
     properties, required = root.get("properties", {}), root.get("required", [])
-    for key in _CHOICES:
-        options = root.pop(key, None)
-        for option in options if isinstance(options, list) else ():
-            properties = option.get("properties", {}) | properties
-            required = [*required, *option.get("required", [])] if key == "allOf" else required
+    choices = {key: root[key] for key in _CHOICES if isinstance(root.get(key), list)}
+    merged: Json = {}
+    for option in reversed([option for options in choices.values() for option in options]):
+        merged |= option.get("properties", {})
+    properties = merged | properties
+    required += [name for option in choices.get("allOf", ()) for name in option.get("required", ())]
     kept: Json = {key: root[key] for key in ("additionalProperties", "patternProperties") if key in root}
     needed = {"required": list(dict.fromkeys(required))} if required else {}
     return {"type": "object", "properties": properties, **needed, **kept}

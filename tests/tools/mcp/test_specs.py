@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 
@@ -43,3 +44,22 @@ def test_ranking(query, best):
     about = {"listIssues": "Shows them all.", "create_issue": "Opens a bug.", "log_in": "", "log": "Lists commits."}
     specs = [ToolSpec(f"mcp__git__{name}", text, {"properties": {}}) for name, text in about.items()]
     assert rank(query, specs)[0].name == f"mcp__git__{best}"
+
+
+def test_any_json_gives_a_schema_with_an_object_root():
+    keys = ["$ref", "$defs", "a", "properties", "required", "allOf", "anyOf", "items", "type", "description"]
+    rng = random.Random(0)
+
+    def members(depth):
+        return {key: value(depth + 1) for key in rng.sample(keys, 3)}
+
+    def value(depth):
+        if depth > 3 or rng.random() < 0.3:
+            return rng.choice([None, True, 1, "a", "#", "#/$defs/a", "array"])
+        return members(depth) if rng.random() < 0.6 else [value(depth + 1), value(depth + 1)]
+
+    for _ in range(500):
+        schema = object_schema(members(0))
+        assert schema["type"] == "object" and not {"$ref", "allOf", "anyOf"} & schema.keys()
+        assert all(isinstance(one, dict) for one in schema["properties"].values())
+        assert all(isinstance(name, str) for name in schema.get("required", ()))
