@@ -7,6 +7,7 @@ from pathlib import Path
 from omni.cli import SUBCOMMANDS
 from omni.config.options import Options
 from omni.core.errors import StorageError, UsageError
+from omni.core.files import write_atomically
 from omni.core.text import columns, one_line, revealed
 from omni.definitions.agents import name_problem
 from omni.definitions.kinds import Agent, Library
@@ -100,9 +101,7 @@ def _create(setup: Setup, name: str, in_project: bool) -> str:
     try:
         if not in_project:
             setup.paths.make_private()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            file.write(_TEMPLATE)
+        write_atomically(path, _TEMPLATE.encode())
     except OSError as error:
         raise StorageError(f"Cannot write {path}: {error.strerror}. Fix that, and run it again.") from error
     steps = "Edit it, run `omni trust`," if in_project else "Edit it,"

@@ -1,9 +1,9 @@
 """How a project's files changed."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 
 class Entry(Struct, frozen=True, array_like=True, gc=False):
@@ -11,7 +11,7 @@ class Entry(Struct, frozen=True, array_like=True, gc=False):
 
     kind: Literal["file", "link", "folder"]
     digest: str = ""
-    mode: int = 0
+    mode: Annotated[int, Meta(ge=0, lt=2**16)] = 0
     kept: bool = True
 
 

@@ -71,8 +71,8 @@ class Improver:
             self._tell(f"Costs {one.seconds:,.0f} s: {one.kind}, such as: {one_line(one.examples[-1], 100)}")
         may_use_text = self._bench.setup.settings.enable_react_fallback
         takes_tools = self._bench.model.native_tools
-        possible = {"full": takes_tools, "lean": takes_tools, "text": may_use_text, "guided": True}
-        strategies = [one for one in get_args(Strategy) if possible[one] or one == self._strategy]
+        possible = {"full": takes_tools, "lean": takes_tools, "text": may_use_text}
+        strategies = [one for one in get_args(Strategy) if possible.get(one, True) or one == self._strategy]
         entries = self._entries
         chance = random.Random(sum(one.verdict != "incomplete" for one in entries))
         ask, fair = self._bench.ask, min(HEATS[1][0], len(self._choosing))

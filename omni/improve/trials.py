@@ -18,6 +18,7 @@ from omni.core.files import append_line
 from omni.core.messages import UserMessage
 from omni.core.policy import Policy, Strategy
 from omni.core.provider import ModelInfo, Request, Sampling
+from omni.core.text import after_thinking
 from omni.improve.copies import session_in_copy
 from omni.improve.judging import fault_in, is_solved
 from omni.improve.tasks import Task, files_under
@@ -102,7 +103,7 @@ class Bench:
         request = Request("", [UserMessage(text)], (), sampling, brief=True)
         reply = await turn.ask_aside("Asking the model", request)
         self.budget.charge(turn.cost)
-        return reply.text.rpartition("</think>")[2]
+        return after_thinking(reply.text)
 
     async def run(self, task: Task, policy: Policy, seed: int, label: str) -> Result:
         """`policy` names its strategy, so that no trial steps down or changes the model's profile."""

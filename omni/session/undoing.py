@@ -35,7 +35,9 @@ class Undoer(Struct, frozen=True):
         overwrite = await self._may_overwrite(turn, changes, "Yes; a redo brings mine back")
         report = self._undo(turn, overwrite)
         if uncovered := self._uncovered([turn, *passed]):
-            report += [f"Passed over {_quoted(one)}: no change of its is in a snapshot." for one in passed[-3:]]
+            report += [
+                f"Passed over {_quoted(one)}: no snapshot shows that it changed anything." for one in passed[-3:]
+            ]
         return "\n".join([*report, *uncovered])
 
     async def redo(self) -> str:

@@ -8,7 +8,16 @@ from omni.config.paths import Paths
 from omni.store.database import BUSY_SECONDS
 
 KEYS = (".env", "oauth.sqlite3")
-FILES = ("config.json", "settings.json", "trust.json", "memory.json", "improve.jsonl", "history.jsonl", *KEYS)
+FILES = (
+    "config.json",
+    "settings.json",
+    "trust.json",
+    "memory.json",
+    "improve.jsonl",
+    "history.jsonl",
+    "packages.txt",
+    *KEYS,
+)
 # Snapshots follow traces, so that they hold all that a saved turn refers to.
 FOLDERS = ("traces", "agents", "skills", "commands", "protocols", "outputs", "evals", "snapshots")
 
