@@ -13,6 +13,7 @@ from omni.tools.indentation import BLANKS, Reindent, Reindenter, indent_of
 _CURLY_QUOTES = dict.fromkeys("‘’‚‛", "'") | dict.fromkeys("“”„‟", '"')
 _FIRST_UNSPACED_SCRIPT = "\u2e80"  # from here on (Chinese, Japanese), a word may end at any character
 _SPARE_SEARCH_WORK = 1_000_000
+MAX_MATCHES = 100_000
 _NORMALIZED_AT_ONCE = 2048  # Python takes quadratic time over a run of accents
 
 
@@ -191,6 +192,8 @@ def _scan(haystack: str, needle: str, match_at: Callable[[int], Match | None], e
                 raise ToolError("old_text nearly matches too many places. Copy it exactly, with a line that is unique.")
         elif not (every and matches and match.start < matches[-1].end):
             matches.append(match)
+            if len(matches) > MAX_MATCHES:
+                raise ToolError(f"old_text matches over {MAX_MATCHES:,} places. Add surrounding lines, or use sed.")
             # A second match makes an edit ambiguous even if it overlaps the first.
             step = len(needle) if every or len(matches) > 1 else 1
         position = haystack.find(needle, position + step)

@@ -149,3 +149,9 @@ def test_new_text_takes_the_files_indentation(depths, width, file_has_tabs, shif
     ours, theirs = ("\t", " " * width) if file_has_tabs else (" " * width, "\t")
     edited = replace(block("a", ours, shift, ending), block("a", theirs, 1, "\n"), block("b", theirs, 1, "\n"))
     assert edited == block("b", ours, shift, ending)
+
+
+def test_the_search_stops_at_too_many_matches(monkeypatch):
+    monkeypatch.setattr("omni.tools.locating.MAX_MATCHES", 10)
+    with pytest.raises(ToolError, match="over 10 places"):
+        replace("a\n" * 11, "a", "b", every=True)
