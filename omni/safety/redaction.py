@@ -2,17 +2,20 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from hashlib import blake2s
 from typing import Any, TypeVar
 
 import msgspec
 
 from omni.core.errors import ToolError
-from omni.safety.needles import SHORTEST, Needles
 from omni.safety.secrets import is_secret_variable
 
 Value = TypeVar("Value")
+SHORTEST = 8
+_FEW = 200  # up to this many secrets, a search for each is quicker than one pass in Python
 _MARK = r"\[REDACTED-[0-9a-f]{6}\]"
 # Each shape comes with a piece of plain text that any match holds, which is far quicker to look for.
 _SHAPES = {
@@ -38,9 +41,49 @@ _SETTING = (
 _UNNAMED = r"(?m)(?:^|\s)password[ \t]+([^\s=:]\S*)|^([A-Za-z0-9+/]{40,}=*)$"
 
 
+class _Needles:
+    """Strings of at least `SHORTEST` characters, found in a time that does not grow with their number."""
+
+    def __init__(self, needles: Iterable[str] = ()) -> None:
+        self.all = frozenset(needles)
+
+    def found_in(self, text: str) -> set[str]:
+        if len(self.all) <= _FEW:
+            return {needle for needle in self.all if needle in text}
+        return {needle for _, needle in self._places(text)}
+
+    def replaced(self, text: str, replacement: Callable[[str], str]) -> str:
+        """Where one begins with another, the longer is taken."""
+        if len(self.all) <= _FEW:
+            for needle in sorted(self.all, key=len, reverse=True):
+                text = text.replace(needle, replacement(needle))
+            return text
+        pieces, done = [], 0
+        for start, needle in self._places(text):
+            if start + len(needle) > done:
+                pieces += [text[done:start], replacement(needle)]
+                done = start + len(needle)
+        return "".join(pieces) + text[done:]
+
+    def _places(self, text: str) -> Iterator[tuple[int, str]]:
+        lengths = self._lengths
+        for start in range(len(text) - SHORTEST + 1):
+            for length in lengths.get(text[start : start + SHORTEST], ()):
+                if (found := text[start : start + length]) in self.all:
+                    yield start, found
+
+    @cached_property
+    def _lengths(self) -> dict[str, list[int]]:
+        """Of the needles that begin in each way, longest first."""
+        lengths = defaultdict(set)
+        for needle in self.all:
+            lengths[needle[:SHORTEST]].add(len(needle))
+        return {head: sorted(found, reverse=True) for head, found in lengths.items()}
+
+
 class Redactor:
     def __init__(self) -> None:
-        self._values = Needles()
+        self._values = _Needles()
         self._salt = os.urandom(16)  # so that a mark cannot be used to test guesses at a password
 
     def learn(self, settings: Mapping[str, str]) -> None:
@@ -50,7 +93,7 @@ class Redactor:
         # A plain word such as "postgres" is in the project's code as well, and guards nothing.
         found = {value for value in found if len(value) >= SHORTEST and (len(value) > 15 or not value.isalpha())}
         if not found <= self._values.all:
-            self._values = Needles(self._values.all | found)
+            self._values = _Needles(self._values.all | found)
 
     def learn_file(self, text: str) -> None:
         """From a secret file, where a long run of letters and digits is a secret by any name."""
@@ -64,7 +107,7 @@ class Redactor:
 
     def text(self, text: str) -> str:
         found = self._found_in(text)
-        return Needles(found).replaced(text, self._mark) if found else text
+        return _Needles(found).replaced(text, self._mark) if found else text
 
     def struct(self, value: Value) -> Value:
         """The same event or message, with every string in it redacted."""

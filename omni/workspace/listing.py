@@ -5,12 +5,15 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from omni.core.system import changed_at, is_folder
-from omni.workspace.gitignore import IgnoreFile
 from omni.workspace.textfile import TextFile
+
+if TYPE_CHECKING:
+    from omni.workspace.gitignore import IgnoreFile
 
 # Nobody would miss these.
 CACHES = frozenset({"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"})
@@ -24,7 +27,7 @@ MAX_FOLDERS = 100_000
 # A file system's clock is coarse, so a time this recent does not prove that nothing changed since.
 CLOCK_SLACK_NS = 50_000_000
 
-Rules = tuple[IgnoreFile, ...]
+Rules = tuple["IgnoreFile", ...]
 
 
 class Folder(Struct, frozen=True):
@@ -120,6 +123,8 @@ class Listing:
             data = Path(folder + name).read_bytes()
             known = self._ignore_files.get(folder + name)
             if not known or known[0] != data:
+                from omni.workspace.gitignore import IgnoreFile
+
                 known = self._ignore_files[folder + name] = data, IgnoreFile(folder, TextFile.decode(data).plain)
         except (OSError, ValueError):
             return rules
