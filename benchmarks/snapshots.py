@@ -91,6 +91,7 @@ def time_sandbox(omni: str, runs: int, **settings: object) -> str:
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("--files", type=positive, nargs="+", default=[500, 5000, 50_000], help="the projects' sizes")
+    parser.set_defaults(runs=3)
     options = parser.parse_args()
     omni, runs = options.omni, options.runs
     print_conditions(runs)

@@ -101,6 +101,7 @@ def main() -> None:
     parser.add_argument(
         "--stores", type=positive, nargs="+", default=[100, 1000], help="conversations kept, and steps in the longest"
     )
+    parser.set_defaults(runs=1)  # of several calls; more would take over a minute
     options = parser.parse_args()
     omni, runs = options.omni, options.runs
     print_conditions(runs)
