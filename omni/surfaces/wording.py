@@ -1,5 +1,6 @@
 """How events read, in the words that every surface shares."""
 
+import re
 from collections import Counter
 from typing import Literal
 
@@ -61,6 +62,14 @@ def plan_heading(plan: ev.Plan) -> str:
     return f"Plan · {done}" + " · /tasks start goes on" * (plan.state == "paused")
 
 
+def plan_as_above(plan: ev.Plan, reply: str) -> str:
+    """What to say in place of a proposal whose steps the reply has just listed. Empty if they differ."""
+    listed = re.findall(r"(?im)^[#*]*+ ?(?:step )?\d{1,2}[.):]\**[ \t]+(.*)", reply)
+    words = [re.findall(r"\w+", text) for text in listed]
+    is_same = plan.state == "proposed" and words == [re.findall(r"\w+", step.text) for step in plan.steps]
+    return f"Plan · {count(len(plan.steps), 'step')}, as above" * is_same
+
+
 def protocol_heading(run: ev.ProtocolProgress | ev.ProtocolEnd) -> str:
     ahead = [row.depth for row in run.steps[1:]]
     leaves = [row for row, next_depth in zip(run.steps, [*ahead, 0], strict=True) if next_depth <= row.depth]
@@ -106,12 +115,19 @@ def dollars(cost: float) -> str:
     return f"${cost:,.2f}" if cost >= 0.1 else f"${cost:.4f}"
 
 
+def is_unverified(end: ev.TurnEnd) -> bool:
+    """No check ran on its changes, or one ran with old failures, which may hide new ones."""
+    return end.status == "done" and bool(end.changed) and end.check_passed is None
+
+
 def turn_outcome(end: ev.TurnEnd) -> str:
     parts: list[str] = [end.status]
     if end.changed:
         parts.append(f"changed {one_line(', '.join(end.changed), 80)}")
     if end.check_passed is not None:
         parts.append(f"check {'passed' if end.check_passed else 'failed'}")
+    elif is_unverified(end):
+        parts.append("not verified")
     return " · ".join(parts)
 
 

@@ -1,20 +1,16 @@
-"""The lines above the prompt: what is going on, and what is queued."""
+"""The line above the prompt that says what is going on."""
 
 import time
 
 from textual.content import Content
 from textual.timer import Timer
 from textual.widget import Widget
-from textual.widgets import Static
 
 from omni.core import events as ev
-from omni.core.lines import is_prompt
-from omni.core.text import one_line, printable
 from omni.surfaces.tui.rows import styled
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _FRAME_SECONDS = 0.25  # slow, because a local model wants every core
-_QUEUED_SHOWN = 3
 
 
 class Activity(Widget):
@@ -92,46 +88,3 @@ class Activity(Widget):
         else:
             self._clock.pause()
         self.refresh()
-
-
-class Queued(Static):
-    """Lines that were sent during a turn and have not been dealt with yet."""
-
-    DEFAULT_CSS = """
-    Queued { display: none; padding: 0 1; color: $muted; text-wrap: nowrap; text-overflow: ellipsis; }
-    """
-
-    def __init__(self) -> None:
-        super().__init__(markup=False)
-        self._texts: list[str] = []
-        self._in_turn = False
-
-    def add(self, text: str) -> None:
-        self._show([*self._texts, text])
-
-    def take(self, event: ev.Event) -> None:
-        if isinstance(event, ev.TurnStart | ev.TurnEnd):
-            self._in_turn = isinstance(event, ev.TurnStart)
-        match event:
-            case ev.TurnSteer(text=text) | ev.TurnStart(prompt=text) if self._texts:
-                # A secret in the text has been redacted by now, so it may not be found as it was typed.
-                prompts = [one for one in self._texts if is_prompt(one)]
-                self._drop(text if text in prompts else next(iter(prompts), ""))
-            case ev.ToolStart() | ev.ToolDenied() if not self._in_turn:
-                self._drop(next((one for one in self._texts if not is_prompt(one)), ""))
-
-    def unsent(self) -> str:
-        """Takes out what is still here once the session is idle, as after an interruption."""
-        texts = self._texts
-        if texts:
-            self._show([])
-        return "\n".join(texts)
-
-    def _drop(self, text: str) -> None:
-        if text in self._texts:
-            self._texts.remove(text)
-            self._show(self._texts)
-
-    def _show(self, texts: list[str]) -> None:
-        self._texts, self.display = texts, bool(texts)
-        self.update("\n".join(f"↳ queued: {one_line(printable(text), 200)}" for text in texts[-_QUEUED_SHOWN:]))

@@ -1,14 +1,14 @@
 """Tells an answer to a question from typing that was meant for the prompt."""
 
 import time
-from collections.abc import Callable
 
 from textual import events
 from textual.timer import Timer
 
 from omni.core.commands import Answer
 from omni.core.events import Question
-from omni.core.lines import ends_in_mention, is_prompt
+from omni.core.lines import ends_in_mention, is_shell
+from omni.surfaces.tui.link import Link
 from omni.surfaces.tui.prompt import PromptInput
 
 READING_SECONDS = 0.5  # a key this soon after the question appeared was pressed without seeing it
@@ -20,8 +20,8 @@ _WITHOUT_ENTER = "yne123456789"  # any other choice grants more, and is as likel
 class Answering:
     """Every key goes into the prompt. A choice's key answers only if it stands alone there, with quiet around it."""
 
-    def __init__(self, prompt: PromptInput, send: Callable[[Answer], None]) -> None:
-        self._prompt, self._send = prompt, send
+    def __init__(self, prompt: PromptInput, link: Link) -> None:
+        self._prompt, self._link = prompt, link
         self._question: Question | None = None
         self._seen_at = self._quiet_at = 0.0
         self._pending: Timer | None = None
@@ -106,7 +106,7 @@ class Answering:
         return True
 
     def _is_answer(self, question: Question, typed: str) -> bool:
-        is_words = question.takes_text and bool(typed) and is_prompt(typed)
+        is_words = question.takes_text and bool(typed) and not (is_shell(typed) or self._link.is_command(typed))
         return not self._began_unseen and (self._is_choice(typed) or is_words)
 
     def _may_set_aside(self, typed: str) -> bool:
@@ -133,4 +133,4 @@ class Answering:
     def _answer(self, choice: str, reason: str = "") -> None:
         if self._question:
             self._prompt.clear()
-            self._send(Answer(self._question.id, choice, reason))
+            self._link.send(Answer(self._question.id, choice, self._prompt.unfolded(reason)))

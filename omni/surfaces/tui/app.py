@@ -12,17 +12,18 @@ from textual.worker import WorkerFailed
 from omni.core import events as ev
 from omni.core.commands import Interrupt, SetMode, Submit
 from omni.core.errors import NoModelError, OmniError
-from omni.core.lines import is_command
-from omni.surfaces.tui.activity import Activity, Queued
+from omni.surfaces.tui.activity import Activity
 from omni.surfaces.tui.children import ChildView
 from omni.surfaces.tui.composer import Composer
 from omni.surfaces.tui.conversation import Conversation
 from omni.surfaces.tui.entries import Prompt, Welcome
 from omni.surfaces.tui.link import Link
 from omni.surfaces.tui.plans import TaskPanel
+from omni.surfaces.tui.queued import Queued
 from omni.surfaces.tui.status import StatusLine
 from omni.surfaces.tui.themes import THEMES, theme_name
 from omni.surfaces.tui.transcript import Transcript
+from omni.surfaces.tui.typed_ahead import typed_ahead
 from omni.surfaces.wording import LONG_TURN_SECONDS
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class OmniApp(App[None], inherit_bindings=False):
         self.theme = theme_name(self._ui.theme)
         self.fault: BaseException | None = None
         self._busy = self._editing = False
+        self._typed_ahead = ""
         self._leaves_on = 0  # a signal that came while the editor had the terminal
         self._quit_offered = self._last_key = 0.0
         self._activity, self._queued, self._status = Activity(), Queued(), StatusLine()
@@ -67,6 +69,14 @@ class OmniApp(App[None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         yield from self._widgets
+
+    def on_load(self) -> None:
+        """The last moment before Textual takes the terminal."""
+        self._typed_ahead = "" if self.is_headless else typed_ahead()
+
+    def on_mount(self) -> None:
+        if self._typed_ahead:
+            self.composer.type_in(self._typed_ahead)
 
     def on_ready(self) -> None:
         # Textual makes the loop's tasks start eagerly. The session must run as it does under any other surface.
@@ -92,6 +102,8 @@ class OmniApp(App[None], inherit_bindings=False):
                 self.composer.give_back(self.transcript.conversation.prompt_of(event.turn))
             for widget in self._widgets:
                 widget.take(event)
+            for command in self._queued.due_after(event):
+                self.transcript.add(Prompt(command))
             match event:
                 case ev.SessionStart():
                     self.transcript.replay(session.transcript, Welcome(session.setup.paths.project))
@@ -118,8 +130,9 @@ class OmniApp(App[None], inherit_bindings=False):
             return self.action_pick(picker)
         if text.strip().lower() == "/help":
             return self.act("help")
-        if is_command(text):
-            self.transcript.add(Prompt(text))
+        if self.link.is_command(text):
+            if not self._queued.hold(text, runs_during_a_turn=self.link.runs_during_a_turn(text)):
+                self.transcript.add(Prompt(text))
         elif self._busy or not self.link.opened:
             self._queued.add(text)
         self.transcript.follow()
@@ -191,7 +204,7 @@ class OmniApp(App[None], inherit_bindings=False):
 
         async def edit() -> None:
             try:
-                self.composer.prompt.set_text(await edited(self, self.composer.prompt.text))
+                self.composer.prompt.set_text(await edited(self, self.composer.prompt.whole_text))
             except OmniError as error:
                 self.transcript.take(ev.Notice(str(error), "warning"))
             self._editing = False
@@ -205,6 +218,7 @@ class OmniApp(App[None], inherit_bindings=False):
             self.run_worker(edit())
 
     def action_interrupt(self) -> None:
+        self._queued.interrupt()
         self.link.send(Interrupt())
 
     def action_cancel(self) -> None:

@@ -52,8 +52,8 @@ class Call(Entry):
         self.changed()
 
     def rows(self) -> list[Row]:
-        children = [child.row(names_task=child.start.agent != self._name) for child in self.children]
-        title = styled(self._name, "bold") + styled(f" {self._subject}") + styled(self._size(), "$muted")
+        children = [child.row(under=self._name) for child in self.children]
+        title = styled(self._name, "bold") + styled(f" {self._subject}".rstrip()) + styled(self._size(), "$muted")
         return [Row(title, self._mark(), INDENT, wraps=self.expanded), *children, *self._details()]
 
     def _mark(self) -> Content:

@@ -30,7 +30,7 @@ class ChildView:
         self.conversation.take(event)
         match event:
             case ev.ModelReply():
-                self._steps += 1
+                self._steps, self._doing = self._steps + 1, "working"
             case ev.ToolStart():
                 self._doing = f"{event.name} {call_subject(event.arguments)}"
             case ev.Waiting():
@@ -38,7 +38,9 @@ class ChildView:
             case ev.TextDelta() | ev.ReasoningDelta():
                 self._doing = "writing" if isinstance(event, ev.TextDelta) else "thinking"
 
-    def row(self, *, names_task: bool) -> Row:
+    def row(self, *, under: str) -> Row:
+        """It does not repeat what the call that it is `under` has said."""
+        names_task = self.start.agent != under and self.start.call != ev.step_call(self.start.agent)
         mark, colour = (
             ("●", "$primary") if not self.end else ("✓", "$success") if self.end.status == "done" else ("✗", "$error")
         )

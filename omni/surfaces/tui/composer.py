@@ -32,7 +32,7 @@ class Composer(VerticalGroup):
     def __init__(self, link: Link, submit: Callable[[str], None], act: Callable[[str], object]) -> None:
         super().__init__()
         self.question, self.prompt, self._menu = QuestionPanel(), PromptInput(self._claim), Menu()
-        self._answering, self._recalling = Answering(self.prompt, link.send), Recalling(self.prompt, link)
+        self._answering, self._recalling = Answering(self.prompt, link), Recalling(self.prompt, link)
         self._completing = Completing(self.prompt, self._menu, link)
         self._picking = Picking(self.prompt, self._menu, self._picker_changed)
         self._submit, self._act = submit, act
@@ -59,15 +59,22 @@ class Composer(VerticalGroup):
 
     def write(self, text: str) -> None:
         """In place of the draft, which the up arrow then brings back."""
-        self._recalling.remember(self.prompt.text)
-        self.prompt.set_text(text)
+        self._recalling.remember(self.prompt.whole_text)
+        self.prompt.set_text(self.prompt.folded(text))
+
+    def type_in(self, typed: str) -> None:
+        """Keys from before the first frame. One whole line is sent, and several may be a paste."""
+        line, _, rest = typed.partition("\n")
+        self.prompt.paste(typed if rest.strip() else line)
+        if not rest.strip():
+            self._enter()
 
     def give_back(self, text: str) -> None:
         """Before whatever has been typed since."""
         if self._picking.picker:
             self._recalling.remember(text)
         else:
-            self.prompt.set_text("\n".join(filter(None, [text, self.prompt.text])))
+            self.prompt.set_text("\n".join(filter(None, [self.prompt.folded(text), self.prompt.text])))
 
     def ignore_keys_briefly(self) -> None:
         """For when the user comes back from elsewhere, and has not yet seen an open question."""
@@ -130,7 +137,7 @@ class Composer(VerticalGroup):
         return "" if self.prompt.text else {"question_mark": "help", "ctrl+d": "leave"}.get(key, "")
 
     def _enter(self) -> None:
-        before, text = self.prompt.before_cursor, self.prompt.text
+        before, text = self.prompt.before_cursor, self.prompt.whole_text
         if before.endswith("\\"):
             self.prompt.replace_span(len(before) - 1, len(before), "\n")
         elif text.strip():

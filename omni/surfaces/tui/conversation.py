@@ -79,9 +79,8 @@ class Conversation:
             case ev.TurnStart(prompt=text) | ev.TurnSteer(text=text):
                 self._end_streams()
                 # A protocol's turn begins with the slash command that is on the screen already.
-                if not any(
-                    isinstance(last, Prompt) and last.text == text and text[0] == "/" for last in self.entries[-1:]
-                ):
+                shown = [last.text.split() for last in self.entries[-1:] if isinstance(last, Prompt)]
+                if not (text.startswith("/") and text.split() in shown):
                     self.add(Prompt(text))
                 if isinstance(event, ev.TurnStart):
                     self._turns.append(len(self.entries) - 1)
@@ -105,9 +104,10 @@ class Conversation:
             case ev.ChildStart() | ev.ChildEvent() | ev.ChildEnd():
                 self._take_childs(event)
             case ev.Plan() if event.steps and event.state != "running":
-                self.add(PlanEntry(event))
+                latest = next((one for one in reversed(self.entries) if isinstance(one, Reply | PlanEntry)), None)
+                self.add(PlanEntry(event, after=latest.text if isinstance(latest, Reply) else ""))
             case ev.ProtocolStep(state="active"):
-                self._calls[ev.step_call(event.step)] = self.add(Call(event.step, event.title))
+                self._calls[ev.step_call(event.step)] = self.add(Call(event.title, ""))
             case ev.ProtocolStep(state="complete" | "failed"):
                 output = event.reason or "\n\n".join(f"{name}:\n{text}" for name, text in event.products.items())
                 self._settle_call(ev.ToolResult(ev.step_call(event.step), event.step, not event.reason, output))

@@ -13,7 +13,7 @@ from omni.core import events as ev
 from omni.core.text import count, printable
 from omni.surfaces.tui.diffs import diff_lines
 from omni.surfaces.tui.rows import DETAIL, INDENT, Row, left_out, styled, text_rows
-from omni.surfaces.wording import Line, turn_cost, turn_outcome
+from omni.surfaces.wording import Line, is_unverified, turn_cost, turn_outcome
 
 if TYPE_CHECKING:
     from omni.surfaces.tui.markdown import MarkdownRows
@@ -130,14 +130,13 @@ class Ending(Entry):
 
     def rows(self) -> list[Row]:
         end = self._end
-        colour = {"done": "$success", "error": "$error"}.get(end.status, "$warning")
+        done = "$warning" if is_unverified(end) else "$success"
+        colour = {"done": done, "error": "$error"}.get(end.status, "$warning")
         outcome = styled(turn_outcome(end)).stylize(f"bold {colour}", 0, len(end.status))
-        for words, style in (("check passed$", "$success"), ("check failed$", "$error")):
+        for words, style in (("check passed$", "$success"), ("check failed$", "$error"), ("not verified$", "$warning")):
             outcome = outcome.highlight_regex(words, style=style)
-        mark, reason = (
-            styled("■ ", colour),
-            text_rows(end.reason, colour) if end.reason not in ("", "Interrupted.") else [],
-        )
+        mark = styled("■ ", colour)
+        reason = text_rows(end.reason, colour) if end.reason not in ("", "Interrupted.") else []
         if outcome.plain == end.status and not reason:
             return [Row(outcome + styled(f" · {turn_cost(end)}", "$muted"), mark, INDENT)]
         return [Row(outcome, mark, INDENT), *reason, *text_rows(turn_cost(end), "$muted")]

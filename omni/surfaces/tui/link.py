@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from omni.core.commands import Command
+from omni.core.lines import is_command
 from omni.session.setup import Setup
 
 if TYPE_CHECKING:
@@ -32,6 +33,21 @@ class Link:
         while self._unsent:
             session.send(self._unsent.pop(0))
         return session
+
+    def is_command(self, text: str) -> bool:
+        """Of several lines, only the session can tell."""
+        if not (session := self.opened):
+            return is_command(text)
+        from omni.session.slash import takes_lines
+
+        return is_command(text) or takes_lines(session, text)
+
+    def runs_during_a_turn(self, command: str) -> bool:
+        if not (session := self.opened):
+            return True
+        from omni.session.slash import runs_during_a_turn
+
+        return runs_during_a_turn(session, command)
 
     def send(self, command: Command) -> None:
         if session := self.opened:

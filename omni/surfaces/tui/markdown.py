@@ -1,13 +1,14 @@
 """Markdown as rows. Slow to import, so it is loaded with the first reply."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
+from dataclasses import replace
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 from textual.content import Content
 
 from omni.surfaces.tui.rows import INDENT, NOTHING, Row, styled
+from omni.surfaces.tui.tables import Table
 
 PART_LINES = 12
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
@@ -65,7 +66,8 @@ def _block(node: Node) -> list[Row]:
             bar = styled("│ ", "$muted")
             return _indented(_spaced(node.children), bar, bar)
         case "table":
-            return _table(node)
+            rows = (row for part in node.children for row in part.children)
+            return [Table(cells=[[_inline(cell).expand_tabs(1) for cell in row.children] for row in rows])]
         case "hr":
             return [Row(styled("─" * 24, "$rule"))]
     return _paragraph(_inline(node))
@@ -108,17 +110,6 @@ def _list(node: Node) -> Iterator[Row]:
 
 def _indented(rows: list[Row], lead: Content, hang: Content) -> list[Row]:
     return [
-        Row(row.body, (hang if number else lead) + row.lead, hang + row.hang, row.fill, row.wraps)
+        replace(row, lead=(hang if number else lead) + row.lead, hang=hang + row.hang)
         for number, row in enumerate(rows)
     ]
-
-
-def _table(node: Node) -> list[Row]:
-    cells = [[_inline(cell) for cell in row.children] for part in node.children for row in part.children]
-    widths = [max(cell.cell_length for cell in column) for column in zip_longest(*cells, fillvalue=NOTHING)]
-    head, *body = (
-        Content("  ").join(cell.pad_right(width - cell.cell_length) for cell, width in zip(row, widths, strict=False))
-        for row in cells
-    )
-    rule = styled("  ".join("─" * width for width in widths), "$rule")
-    return [Row(head.rstrip().stylize("bold")), Row(rule, wraps=False), *(Row(line.rstrip()) for line in body)]

@@ -1,5 +1,7 @@
 """A plan or a protocol: above the prompt while it runs, and in the transcript before and after."""
 
+import re
+
 from textual.content import Content
 from textual.widget import Widget
 
@@ -8,7 +10,7 @@ from omni.core.plans import PlanStep, as_checklist
 from omni.core.text import one_line
 from omni.surfaces.tui.entries import Entry
 from omni.surfaces.tui.rows import INDENT, Row, styled
-from omni.surfaces.wording import plan_heading, protocol_heading
+from omni.surfaces.wording import plan_as_above, plan_heading, protocol_heading
 
 _LOOKS = {
     "pending": ("○", "$muted", ""),
@@ -24,7 +26,9 @@ MOST_SHOWN = 8
 def _row(number: int, step: PlanStep, *, wraps: bool) -> Row:
     mark, colour, style = _LOOKS[step.state]
     lead = INDENT + styled(f"{mark} ", colour) + styled(f"{number}. ", "$muted")
-    return Row(styled(step.text, style), lead, Content(" " * lead.cell_length), wraps=wraps)
+    parts = re.split(r"`([^`]+)`", step.text)  # every second one is code
+    text = Content("").join(styled(part, "$secondary" * (place % 2)) for place, part in enumerate(parts))
+    return Row(text.stylize_before(style) if style else text, lead, Content(" " * lead.cell_length), wraps=wraps)
 
 
 def _protocol_row(step: ev.StepRow, *, wraps: bool) -> Row:
@@ -53,8 +57,9 @@ class ProtocolEntry(Entry):
 
 
 class PlanEntry(Entry):
-    def __init__(self, plan: ev.Plan) -> None:
-        self._plan = plan
+    def __init__(self, plan: ev.Plan, *, after: str) -> None:
+        """`after` is the reply that it follows."""
+        self._plan, self._in_short = plan, plan_as_above(plan, after)
 
     @property
     def kind(self) -> str:
@@ -66,7 +71,8 @@ class PlanEntry(Entry):
 
     def rows(self) -> list[Row]:
         steps = (_row(number, step, wraps=True) for number, step in enumerate(self._plan.steps, 1))
-        return [Row(styled(plan_heading(self._plan), "bold $secondary"), INDENT, INDENT), *steps]
+        heading = Row(styled(self._in_short or plan_heading(self._plan), "bold $secondary"), INDENT, INDENT)
+        return [heading] if self._in_short else [heading, *steps]
 
 
 class TaskPanel(Widget):

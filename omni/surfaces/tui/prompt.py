@@ -1,5 +1,6 @@
 """Where the user types. It always has the focus, so keys are dealt with in the order that they came."""
 
+import re
 import time
 from collections.abc import Callable
 
@@ -7,12 +8,15 @@ from textual import events
 from textual.timer import Timer
 from textual.widgets import TextArea
 
-from omni.core.text import printable
+from omni.core.lines import is_shell
+from omni.core.text import count, printable
 
 PASTE_GAP_SECONDS = 0.02  # keys that come closer together than this were not typed
+FOLDED_LINES, FOLDED_CHARACTERS = 30, 3000  # a paste with more of either is shown as a mark
 PLACEHOLDER = "Ask for a change, or ? for help"
 _NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")  # the last two only where the terminal reports them
 _PASTED = {"enter": "\n", "tab": "\t"}
+_MARK = re.compile(r"\[paste \d+: [\d,]+ \w+\]")
 
 
 class PromptInput(TextArea):
@@ -36,6 +40,11 @@ class PromptInput(TextArea):
         self._claim = claim
         self._last_text_at = self.last_key_at = 0.0
         self._held: tuple[events.Key, Timer] | None = None
+        self._pastes: dict[str, str] = {}  # by mark
+
+    @property
+    def whole_text(self) -> str:
+        return self.unfolded(self.text)
 
     @property
     def before_cursor(self) -> str:
@@ -55,6 +64,33 @@ class PromptInput(TextArea):
     def set_text(self, text: str) -> None:
         self.clear()  # unlike assigning to `text`, this can be undone
         self.insert(printable(text))
+
+    def folded(self, text: str, *, after: str = "") -> str:
+        """A mark that stands for the text, if that is long. No part of a shell command is ever hidden."""
+        lines = text.rstrip("\n").count("\n") + 1
+        if (lines <= FOLDED_LINES and len(text) <= FOLDED_CHARACTERS) or is_shell((after + text).lstrip()):
+            return text
+        size = count(lines, "line") if lines > 1 else count(len(text), "character")
+        known = (mark for mark, pasted in self._pastes.items() if pasted == text)
+        mark = next(known, f"[paste {len(self._pastes) + 1}: {size}]")
+        self._pastes[mark] = text
+        return mark
+
+    def unfolded(self, text: str) -> str:
+        return _MARK.sub(lambda mark: self._pastes.get(mark[0], mark[0]), text)
+
+    def paste(self, text: str) -> None:
+        text = printable(text.replace("\r\n", "\n").replace("\r", "\n"))
+        self._type(self.folded(text, after=self.before_cursor))
+
+    def action_delete_left(self) -> None:
+        """A mark goes whole, since part of one would stand for nothing."""
+        row, column = self.cursor_location
+        mark = next(filter(self.document[row][:column].endswith, self._pastes), "")
+        if mark and self.selection.is_empty:
+            self.delete((row, column - len(mark)), (row, column))
+        else:
+            super().action_delete_left()
 
     def on_key(self, event: events.Key) -> None:
         self.last_key_at = time.monotonic()
@@ -79,7 +115,7 @@ class PromptInput(TextArea):
         event.prevent_default()
         self._release()
         self._claim(events.Key("paste", None))
-        self._type(printable(event.text.replace("\r\n", "\n").replace("\r", "\n")))
+        self.paste(event.text)
 
     def _release(self, *, as_text: bool = False) -> None:
         if self._held:

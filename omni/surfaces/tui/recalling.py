@@ -24,5 +24,6 @@ class Recalling:
             return False
         self._edited[self._back] = self._prompt.text
         self._back += step
-        self._prompt.set_text(self._edited[self._back] if self._back in self._edited else lines[-self._back])
+        edited = self._edited.get(self._back)
+        self._prompt.set_text(self._prompt.folded(lines[-self._back]) if edited is None else edited)
         return True

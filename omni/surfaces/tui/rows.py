@@ -28,12 +28,14 @@ class Row:
             self._wrapped = width, self._wrap(max(width - self.lead.cell_length, 4))
         return self._wrapped[1]
 
-    def _wrap(self, room: int) -> list[Content]:
+    def _parts(self, room: int) -> list[Content]:
         body = self.body.expand_tabs(TAB_SIZE)
         if body.cell_length <= room:
-            parts = [body]
-        else:
-            parts = body.wrap(room) if self.wraps else [body.truncate(room, ellipsis=True)]
+            return [body]
+        return body.wrap(room) if self.wraps else [body.truncate(room, ellipsis=True)]
+
+    def _wrap(self, room: int) -> list[Content]:
+        parts = self._parts(room)
         if self.fill:
             parts = [part.pad_right(max(room - part.cell_length, 0)).stylize_before(self.fill) for part in parts]
         return [(self.hang if number else self.lead) + part for number, part in enumerate(parts)]

@@ -25,7 +25,8 @@ class StatusLine(Widget):
         super().__init__()
         self._state: ev.SessionState | None = None
         self._sandbox: str | None = None
-        self._used, self._speed, self._cost = 0, 0.0, 0.0
+        self._used: int | None = 0  # unknown from when the history is cut until the next request is counted
+        self._speed = self._cost = 0.0
 
     def find_sandbox(self, session: "Session") -> None:
         async def find() -> None:
@@ -37,8 +38,8 @@ class StatusLine(Widget):
     def replay(self, earlier: list[ev.Event]) -> None:
         self._used, self._speed, self._cost = 0, 0.0, 0.0
         for event in earlier:
-            if isinstance(event, ev.ModelUsage):
-                self._count(event)
+            if not isinstance(event, ev.SessionState):
+                self.take(event)
         self.refresh()
 
     def take(self, event: ev.Event) -> None:
@@ -46,6 +47,8 @@ class StatusLine(Widget):
             self._state = event
         elif isinstance(event, ev.ModelUsage):
             self._count(event)
+        elif isinstance(event, ev.Compacted | ev.Masked | ev.Rewound):
+            self._used = None
         else:
             return
         self.refresh()
@@ -62,7 +65,6 @@ class StatusLine(Widget):
     def render(self) -> Content:
         if not (state := self._state):
             return styled("starting")
-        full = min(self._used / max(state.window, 1), 1)
         parts = {
             "mode": styled(state.mode, f"bold {_MODE_STYLES[state.mode]}"),
             "model": styled(state.model, "$foreground"),
@@ -71,10 +73,17 @@ class StatusLine(Widget):
             if self._sandbox == ""
             else styled("sandbox" * bool(self._sandbox)),
             "speed": styled(f"{self._speed:,.0f} tok/s" * bool(self._speed)),
-            "window": styled(f"{full:.0%} of {state.window / 1000:,.0f}k", "$warning" if full >= 0.8 else ""),
+            "window": self._share_of(state.window),
             "cost": styled(dollars(self._cost) * bool(self._cost)),
         }
         return self._fitted({name: part for name, part in parts.items() if part.plain})
+
+    def _share_of(self, window: int) -> Content:
+        size = f"{window / 1000:,.0f}k"
+        if self._used is None:
+            return styled(f"{size} window")
+        full = min(self._used / max(window, 1), 1)
+        return styled(f"{full:.0%} of {size}", "$warning" if full >= 0.8 else "")
 
     def _fitted(self, parts: dict[str, Content]) -> Content:
         """What matters least goes first. The lack of a sandbox is always said."""

@@ -177,6 +177,18 @@ def test_markdown_reads_the_same_streamed_as_whole():
     assert streamed.render(text) == MarkdownRows().render(text)
 
 
+@pytest.mark.parametrize(
+    ("width", "wanted"),
+    [
+        (30, ["Name  Use", "────  ──────────────────────", "cart  adds up the prices of", "      everything"]),
+        (16, ["Name: cart", "Use: adds up", "  the prices", "  of", "  everything"]),
+    ],
+)
+def test_a_wide_table_wraps_inside_its_columns_or_else_is_stacked(width, wanted):
+    [table] = MarkdownRows().render("|Name|Use|\n|-|-|\n|cart|adds up the prices of everything|")
+    assert [line.plain[2:].rstrip() for line in table.lines(width)] == wanted
+
+
 async def test_a_wider_grant_needs_enter_since_its_letter_may_begin_a_word(start, project, quick_answers):
     async with start(call("write_file", path="a.txt", content="x"), {"text": "Written."}) as user:
         await user.submit("go")

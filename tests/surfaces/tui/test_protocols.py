@@ -18,11 +18,13 @@ async def test_the_panel_shows_each_step_live_and_the_transcript_keeps_them(omni
     install(omni, *BRANCHES)
     play(server, sort="OUTCOME: big", roll=Reply("Rolled.", hold=(release := threading.Event())))
     async with start(model="ollama:coder:7b", size=(80, 40)) as user:
-        await user.submit("/job shift it")
+        await user.submit("/job\nshift it")
         for row in ("✓ sort → boulder", "– toss", "● roll", "○ tell"):
             await user.sees(row)
         release.set()
         await until(lambda: not user.app.query_one("TaskPanel").display)
         for row in ("✓ tell → result", "Wrote ", "Made by tell."):
             await user.sees(row)
-        assert user.screen.count("/job shift it") == 1
+        assert user.screen.count("/job") == 1 and "queued" not in user.screen and "roll roll" not in user.screen
+        await user.press("up")
+        await user.has_typed("/job\nshift it")

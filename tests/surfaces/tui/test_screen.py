@@ -4,6 +4,7 @@ from functools import partialmethod
 
 import pytest
 from msgspec.structs import replace
+from textual._xterm_parser import XTermParser
 
 from omni.config.options import Options
 from omni.core import events as ev
@@ -12,6 +13,7 @@ from omni.core.messages import Usage
 from omni.session.setup import load_setup
 from omni.surfaces import tui
 from omni.surfaces.tui import app as app_module
+from omni.surfaces.tui import outside
 from omni.surfaces.tui.app import OmniApp
 from omni.surfaces.tui.link import Link
 from omni.surfaces.tui.status import StatusLine
@@ -40,6 +42,10 @@ async def test_a_narrow_status_line_keeps_what_matters_most(start, project):
         await user.sees("no sandbox")
         await user.sees("85% of 10k · $1.50")
         assert user.screen.split("\n")[-1].strip().startswith("build · ollama:long")
+        user.session.emit(ev.Compacted(0, "A summary."))
+        await user.sees("10k window · $1.50")
+        user.app.query_one(StatusLine).replay([ev.ModelUsage(Usage(8000, 500), 10, 0, cost=2), ev.Masked(2)])
+        await user.sees("10k window · $2.00")
 
 
 @pytest.mark.parametrize(("long", "notify", "rings"), [(600, "true", 0), (0, "true", 2), (0, "false", 0)])
@@ -97,3 +103,22 @@ async def test_a_crash_is_one_line_with_no_traceback(project, monkeypatch, capfd
         await tui.run_app(link)
     await link.opened.close()
     assert "Traceback" not in "".join(capfd.readouterr())
+
+
+async def test_a_copy_is_claimed_only_if_a_program_took_it_and_nothing_ticks_when_idle(start, project, monkeypatch):
+    monkeypatch.delenv("SSH_CONNECTION", raising=False)
+    async with start() as user:
+        monkeypatch.setattr(outside, "_COPIERS", {"false": ""})
+        assert "if it allows that" in await outside.copied(user.app, "quince")
+        monkeypatch.setattr(outside, "_COPIERS", {"tee copied": ""})
+        assert await outside.copied(user.app, "quince") == "Copied" and (project / "copied").read_text() == "quince"
+        await user.say("go")
+        nodes = user.app.screen.walk_children()
+        await until(lambda: not any(t._repeat is None and t._active.is_set() for n in nodes for t in n._timers))
+
+
+async def test_an_ime_may_commit_several_characters_at_once(start):
+    async with start() as user:
+        for event in XTermParser().feed("\x1b[32;;20320:22909u"):
+            user.app.post_message(event)
+        await user.has_typed("你好")

@@ -11,6 +11,8 @@ import time
 
 import pytest
 
+from omni.surfaces import tui
+
 termios = pytest.importorskip("termios")
 
 
@@ -70,3 +72,27 @@ def test_the_editor_gets_the_terminal_and_the_draft_and_its_text_is_sent(omni, s
     terminal.expect("Done.")
     terminal.type("\x03\x03")
     assert terminal.wait() == 0 and server.chats[0].messages[-1]["content"] == "apples quinces"
+
+
+@pytest.mark.parametrize(("ahead", "later"), [("apples\r", ""), ("apples\rpears\r", "plums")])
+def test_enter_before_the_first_frame_sends_a_line_but_not_a_paste(omni, server, monkeypatch, ahead, later):
+    monkeypatch.setenv("TERM", "xterm")
+    terminal = omni.terminal()
+    terminal.type(ahead)
+    if later:
+        terminal.expect("coder:7b")
+        terminal.type(f"\x1b[200~{later}\x1b[201~")
+        terminal.expect(later)
+        terminal.type("\r")
+    terminal.expect("Done.")
+    assert server.chats[0].messages[-1]["content"] == (ahead + later).replace("\r", "\n").strip()
+
+
+@pytest.mark.parametrize(("program", "disabled"), [("iTerm.app", "1"), ("ghostty", None)])
+def test_only_iterm_goes_without_kitty_keys_and_no_command_inherits_that(monkeypatch, program, disabled):
+    monkeypatch.setenv("TERM_PROGRAM", program)
+    for name in ("LC_TERMINAL", "TEXTUAL_DISABLE_KITTY_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    with tui._textual_settings():
+        assert os.environ.get("TEXTUAL_DISABLE_KITTY_KEY") == disabled
+    assert "TEXTUAL_DISABLE_KITTY_KEY" not in os.environ

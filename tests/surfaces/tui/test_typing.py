@@ -2,6 +2,8 @@
 
 import asyncio
 
+from textual import events
+
 from tests.surfaces.tui.user import call, until
 
 ASK = call("ask_user", question="Which store?", choices=["Postgres", "SQLite"])
@@ -62,3 +64,35 @@ async def test_search_text_never_answers_a_question_that_came_meanwhile(start, p
         assert user.prompt.text == "" and not (project / "a.txt").exists()
         await user.press("y")
         await until((project / "a.txt").exists)
+
+
+async def test_a_long_paste_is_a_mark_until_it_is_sent(start):
+    log = "\n".join(f"line {number}" for number in range(50))
+    async with start({"text": "Read."}) as user:
+        for keys, typed in [(["backspace"], ""), (["?"], "[paste 1: 50 lines]?")]:
+            user.app.post_message(events.Paste(log))
+            await user.has_typed("[paste 1: 50 lines]")
+            await user.press(*keys)
+            await user.has_typed(typed)
+        await user.press("enter")
+        await user.sees("Read.")
+        assert user.session.typed.lines == [f"{log}?"] and user.transcript.conversation.prompt_of(1) == f"{log}?"
+        await user.press("!")
+        user.app.post_message(events.Paste(log))
+        await user.has_typed(f"!{log}")
+
+
+async def test_a_command_that_must_wait_is_queued_until_the_turn_ends(start, quick_answers):
+    async with start(ASK, {"text": "Fine."}, ASK) as user:
+        await user.opens("go", "[2] SQLite")
+        await user.submit("/undo")
+        await user.sees("queued: /undo")
+        assert "❯ /undo" not in user.screen
+        await user.press("2")
+        await user.sees("❯ /undo")
+        assert "queued" not in user.screen and user.prompt.text == ""
+        await user.opens("again", "[2] SQLite")
+        await user.submit("/fix this\nand that")
+        await user.sees("queued: /fix this and that")
+        await user.press("escape")
+        await user.has_typed("/fix this\nand that")
