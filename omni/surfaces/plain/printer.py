@@ -12,6 +12,7 @@ from omni.surfaces.wording import (
     duration,
     event_line,
     failure_gist,
+    plan_as_above,
     plan_heading,
     protocol_heading,
     step_result,
@@ -29,6 +30,7 @@ class Printer:
     def __init__(self, words: TextIO | None) -> None:
         self._words = words
         self._streamed = self._mid_line = False
+        self._reply = ""  # the last that was shown, until a plan follows it
         self._agents: dict[str, str] = {}  # by child
         self._steps: set[str] = set()  # the children that a protocol's own lines announce
         self._reminder: asyncio.TimerHandle | None = None
@@ -48,7 +50,10 @@ class Printer:
                 if self._words and not self._streamed:
                     self._say(event.text)
                 self._progress(event.text if event.calls and not self._words else "")
-                self._streamed = False
+                self._streamed, self._reply = False, event.text if self._words else ""
+            case ev.Plan(state="proposed") if event.steps:
+                self._progress(plan_as_above(event, self._reply) or _line(event))
+                self._reply = ""
             case ev.CommandOutput():
                 self._end_line()
                 self._say(event.text + "\n")

@@ -15,6 +15,7 @@ from omni.core.lines import is_command
 from omni.core.system import ending_signals, on_signal
 from omni.core.text import one_line, printable
 from omni.session.session import Session
+from omni.session.slash import takes_lines
 from omni.surfaces import wording
 from omni.surfaces.plain import EXIT_CODES
 from omni.surfaces.plain.answers import answer_from, how_to_answer
@@ -210,7 +211,8 @@ class _TerminalRepl(_Repl):
 
     def _names_a_command(self, line: str) -> bool:
         """Only a known one, since /tmp may well be an answer."""
-        return is_command(line) and any(line.split()[0].lower() == f"/{one.name}" for one in self._session.commands)
+        is_known = is_command(line) and line.split()[0][1:].lower() in self._session.command_table
+        return is_known or takes_lines(self._session, line)
 
     def _queue(self, message: str) -> None:
         if message.strip():

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from omni.surfaces.plain.draft import Draft
 
+PASTE_GAP_SECONDS = 0.02  # nobody types the next line this soon
 _LOCAL_FLAGS, _CONTROL_CHARACTERS = 3, 6  # places in the list from `tcgetattr`
 
 if sys.platform == "win32":
@@ -109,8 +110,22 @@ class Terminal:
         while (message := self.draft.take_message()) is None:
             if (typed := await self._keyboard.read()) is None:
                 return None
-            self.draft.add(typed)
+            await self._add_with_the_rest(typed)
         return message
+
+    async def _add_with_the_rest(self, typed: str) -> None:
+        """Line mode hands over a paste a line at a time."""
+        try:
+            while not self.draft.is_marked(typed):
+                await asyncio.sleep(PASTE_GAP_SECONDS)
+                if not (more := self._keyboard.take_all()):
+                    break
+                typed += more
+        except asyncio.CancelledError:
+            typed += self._keyboard.take_all()  # or the first line would go alone
+            raise
+        finally:
+            self.draft.add(typed)
 
     def collect_typed(self) -> None:
         """Moves all that has been typed into the draft."""

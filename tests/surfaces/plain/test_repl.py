@@ -1,7 +1,11 @@
+import sys
 import threading
 
 import pytest
 
+from omni.core.events import ModelReply, Plan
+from omni.core.plans import PlanStep
+from omni.surfaces.plain.printer import Printer
 from tests.support import PATIENCE, Refusal, Reply, call
 
 WRITE = call("write_file", path="a", content="new\n")
@@ -113,3 +117,10 @@ def test_ctrl_c_stops_the_turn_and_not_the_repl(omni, server, terminal, reply, s
     terminal.expect("Still here.")
     leave(terminal)
     assert not (omni.project / "a").exists()
+
+
+def test_a_plan_that_the_reply_lists_is_printed_once(capsys):
+    printer, steps = Printer(sys.stdout), (PlanStep("Create `a.txt`"), PlanStep("Test it"))
+    for event in (ModelReply("1. Create `a.txt`\n2. Test it"), *[Plan("goal", steps, "proposed")] * 2):
+        printer.show(event)
+    assert capsys.readouterr().err.startswith("Plan · 2 steps, as above\nPlan\n1. Create")

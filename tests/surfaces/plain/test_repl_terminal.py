@@ -65,6 +65,26 @@ def test_a_message_is_edited_sent_whole_and_recalled(server, start, keys, messag
     assert said(server) == [message, message]
 
 
+@pytest.mark.parametrize("last", ["", "thr"])
+def test_a_paste_with_no_marks_waits_for_enter(server, start, last):
+    terminal = start()
+    terminal.type(f"\to\tne\r\ttwo\r{last}")
+    terminal.expect(f"two\n{PROMPT.replace('>', '...')}{last}")
+    send(terminal, "ee\r")
+    assert said(server) == [f"\to\tne\n\ttwo\n{last}ee"]
+
+
+def test_a_paste_with_no_marks_is_one_message_during_a_turn(server, start):
+    terminal = start()
+    release = hold(server, terminal)
+    terminal.type("one\rtwo\r")
+    terminal.expect("two\n")
+    release.set()
+    terminal.expect(f"{PROMPT}one")
+    send(terminal, "three\r")
+    assert said(server) == ["go", "one\ntwo\nthree"]
+
+
 def test_history_outlives_the_process(omni, server, start):
     send(start(), "remember me\r")
     terminal = omni.terminal("--plain")
