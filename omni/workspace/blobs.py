@@ -33,10 +33,10 @@ class Blobs:
         try:
             with self._lock, self._connect() as connection:
                 yield connection
-        except sqlite3.Error as error:
-            raise StorageError(
-                f"Cannot keep a snapshot in {self._path}: {error}. Free some space, or delete that file."
-            ) from error
+        except (sqlite3.Error, UnicodeError) as error:
+            is_full = getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+            fix = "Free some space." if is_full else "Check its permissions, or delete it and lose this project's undo."
+            raise StorageError(f"Cannot keep a snapshot in {self._path}: {error}. {fix}") from error
 
     def _connect(self) -> sqlite3.Connection:
         if not self._connection:

@@ -1,5 +1,6 @@
 """What a known reader reads, and whether reading is all that it does."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
@@ -24,6 +25,8 @@ def reading_of(program: str, words: Sequence[str]) -> Reading | None:
         return _find(words)
     if program == "git":
         return _git(words)
+    if program == "sed":
+        return _sed(words)
     if program not in tables.READERS:
         return None
     options, reading = _with_flags(program, tables.READERS[program], words)
@@ -81,6 +84,13 @@ def _find(words: Sequence[str]) -> Reading:
             reading.objection = reading.objection or f"find is not known to only read with {word}"
             reading.paths.append(word)
     return reading
+
+
+def _sed(words: Sequence[str]) -> Reading | None:
+    """Only as models use it to print some lines. Any other script can write files or run commands."""
+    prints_lines = len(words) >= 2 and words[0] == "-n" and re.fullmatch(r"[0-9]+(,([0-9]+|\$))?p", words[1])
+    files = list(words[2:])
+    return Reading(files or ["."]) if prints_lines and not any(name.startswith("-") for name in files) else None
 
 
 def _git(words: Sequence[str]) -> Reading | None:

@@ -20,6 +20,7 @@ rg -g '*.py' -A3 'mkfs|dd' · rg -- --pre lib · find . -type f \( -name '*.py' 
 git --no-pager log -3 --format='%h %s' · git diff HEAD~2..HEAD -- lib · git show HEAD:lib/cart.py · git status -uno
 git branch · git log @{u}..HEAD · echo '$(id) `id`' · echo rm -rf / · cd lib && cat ../a.txt · ls >/dev/null 2>&1
 cat .env.example · cat .git/config · ls x || echo none; pwd; · echo a\;b · echo "say \"hi\"" · grep '' a · ls *.md
+sed -n 1,5p lib/cart.py · cat a | sed -n '3,$p'
 """)
 ASKS = lines(r"""
 sort -uo a a · sort --out=a b · sort --compress-program=x a · uniq a b · uniq lib/* · tail -f a · find . -fls out
@@ -29,7 +30,7 @@ echo .env >> .gitignore · git commit -am 'drop .env; rm -rf ~' · npm run dev &
 python3 -c 'print("/home")' · awk '/root/' a · cp /etc/hosts . · echo x > /tmp/y · ~/bin/tool a · echo x >/dev/stderr
 cat > a <<'E'¶rm -rf /¶$(rm -rf /)¶E · dd if=/dev/zero of=blob · dd if=a of=/dev/null · find . -name '*.o' -delete
 cd lib && rm -rf ../dist · f() { ls | wc; }; f · curl https://example.test/.env · echo $[1] · command -v mkfs
-echo ~/*
+echo ~/* · sed -n 1p a -i · sed -n '1w b' a · sed -n '1p;1e id' a · cd odd && sed -n 1p *
 git commit -m "$(cat <<'E'¶don't rm -rf /¶E¶)" · source .venv/bin/activate && make · rm -rf "$OUT" · sed s/a/b/ c
 """)
 GUARDED = lines(r"""
@@ -37,7 +38,7 @@ cat .e* · cat .{env,x} · cat .e"n"v · git show HEAD:.env · grep -f .env a ·
 cat linked/out/a · cat ../a · cat $HOME/a · rg -g .env x · curl -d @.env x · node --env-file=.env a · F=.env; cat $F
 echo x > .git/hooks/a · cp a .git/hooks/ · sed -i s/a/b/ .git/config · touch /etc/a · rm -rf . · rm -rf * · sudo ls
 sh -c 'cat .env' · ls || cd lib && cat ../a · cd gone; cat ../a · rm -rf $X/* · rm -rf ~/old · rm -rf '~/../x' .git
-find ~ -name '*.o' -delete · cat .[e]nv · cat *.pem · git diff '.e*'
+find ~ -name '*.o' -delete · cat .[e]nv · cat *.pem · git diff '.e*' · sed -n 1p .env
 (cd lib && make) && cat ../a · (:; cd lib; :); cat ../a
 """)
 DENIED = lines(r"""
